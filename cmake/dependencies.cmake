@@ -1,0 +1,40 @@
+# Third-party libraries. All but libcurl and OpenSSL are header-only or linked statically.
+
+find_package(Threads REQUIRED)
+find_package(CURL REQUIRED)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+find_path(FMT_INCLUDE fmt/core.h REQUIRED)
+find_library(YAML_CPP_ARCHIVE libyaml-cpp.a REQUIRED)
+find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
+
+# nvml.h is NVIDIA's and is never committed: take the toolkit's if it is recent enough, or else
+# the one in NVIDIA's wheel.
+set(nvml_wheel_dir "${PROJECT_BINARY_DIR}/nvml-wheel")
+function(is_recent_nvml result directory)
+  file(STRINGS "${directory}/nvml.h" recent REGEX "define NVML_API_VERSION +1[3-9]")
+  if(NOT recent)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_path(NVML_INCLUDE nvml.h VALIDATOR is_recent_nvml
+          HINTS ${CUDAToolkit_INCLUDE_DIRS} "${nvml_wheel_dir}/nvidia/cu13/include")
+if(NOT NVML_INCLUDE)
+  message(STATUS "Fetching nvml.h from the nvidia-nvml-dev wheel")
+  execute_process(
+    COMMAND python3 -m pip download --quiet --no-deps --only-binary=:all:
+            --dest "${nvml_wheel_dir}" nvidia-nvml-dev==13.0.87
+    RESULT_VARIABLE pip_status)
+  if(NOT pip_status EQUAL 0)
+    message(FATAL_ERROR "pip could not fetch nvidia-nvml-dev. Offline, pass -DNVML_INCLUDE=DIR "
+                        "with the folder that holds nvml.h of CUDA 13.")
+  endif()
+  file(GLOB wheel "${nvml_wheel_dir}/*.whl")
+  file(ARCHIVE_EXTRACT INPUT "${wheel}" DESTINATION "${nvml_wheel_dir}")
+  find_path(NVML_INCLUDE nvml.h HINTS "${nvml_wheel_dir}/nvidia/cu13/include" REQUIRED)
+endif()
+add_library(nvml_header INTERFACE)
+target_include_directories(nvml_header SYSTEM INTERFACE "${NVML_INCLUDE}")
+target_compile_definitions(nvml_header INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)

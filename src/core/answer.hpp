@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/exit_code.hpp"
+#include "core/report.hpp"
+
+namespace assay {
+
+enum class Decision : std::uint8_t { provision, hold, rma };
+constexpr auto enum_names(Decision /*tag*/) {
+  return std::to_array<std::string_view>({"PROVISION", "HOLD", "RMA"});
+}
+
+constexpr int exit_code_of(Decision decision) {
+  if (decision == Decision::provision) return kExitPass;
+  return decision == Decision::rma ? kExitFail : kExitWarn;
+}
+
+// What the gate says of one report.
+struct Answer {
+  Decision decision = Decision::hold;
+  std::string node_id;
+  std::string report_id;
+  Timestamp report_ts;
+  std::vector<std::string> reasons;  // the FAIL findings, then the WARN ones
+  std::vector<Finding> findings;
+  ASSAY_FIELDS(decision, node_id, report_id, report_ts, reasons, findings)
+};
+
+}  // namespace assay

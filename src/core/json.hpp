@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay {
+
+inline constexpr std::size_t kMaxJsonBytes = std::size_t{8} << 20;
+inline constexpr std::size_t kMaxJsonDepth = 32;
+inline constexpr std::size_t kMaxJsonValues = 500'000;
+
+// A borrowed view of one value. A wrong type is an InputError that gives the value's path.
+// A view must outlive the views taken from it.
+class JsonView {
+ public:
+  explicit JsonView(const nlohmann::json& value) : value_(&value) {}
+
+  bool is_object() const;
+  // Nothing for a member that is missing or null.
+  std::optional<JsonView> find(std::string_view key) const;
+  std::size_t array_size() const;
+  JsonView at(std::size_t index) const;
+
+  bool boolean() const;
+  double number() const;
+  std::int64_t integer(std::int64_t lowest, std::int64_t highest) const;
+  std::uint64_t count() const;
+  std::string string() const;
+  // A string as it is, and any other value as JSON text.
+  std::string as_text() const;
+
+  [[noreturn]] void reject(std::string_view problem) const;
+
+ private:
+  std::string path() const;
+
+  const nlohmann::json* value_;
+  const JsonView* parent_ = nullptr;
+  std::string_view key_;
+  std::size_t index_ = 0;
+};
+
+// Parses UTF-8 text. Refuses a repeated key and anything past the limits above.
+class JsonDocument {
+ public:
+  explicit JsonDocument(std::string_view text);
+  JsonView root() const { return JsonView{*root_}; }
+
+ private:
+  std::shared_ptr<const nlohmann::json> root_;
+};
+
+std::string json_string(std::string_view text);
+std::string json_number(double value);
+
+// Joins encoded values. A container of plain values stays on one line, which keeps reports both
+// small and readable.
+std::string json_array(const std::vector<std::string>& items);
+
+class JsonObjectWriter {
+ public:
+  JsonObjectWriter& add(std::string_view key, std::string_view encoded_value);
+  std::string text() const;
+
+ private:
+  std::vector<std::string> members_;
+  bool flat_ = true;
+};
+
+}  // namespace assay

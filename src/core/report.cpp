@@ -1,0 +1,148 @@
+#include "core/report.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/exit_code.hpp"
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+
+namespace assay {
+namespace {
+
+// Other validators put numbers, and sometimes lists, where we put text.
+std::string loose_text(const JsonView& object, std::string_view name) {
+  const auto member = object.find(name);
+  return member ? member->as_text() : "";
+}
+
+// One healthy GPU listed twice must not count as two.
+template <class Gpu>
+void check_gpu_list(std::string_view section, const std::vector<Gpu>& gpus) {
+  if (gpus.size() > kMaxGpus) {
+    throw InputError(strf("readings.{}.gpus: more than {} GPUs", section, kMaxGpus));
+  }
+  std::set<std::string> uuids;
+  std::set<int> indexes;
+  for (const auto& gpu : gpus) {
+    const GpuIdentity& id = gpu.identity;
+    if (!indexes.insert(id.index).second || (id.uuid.known() && !uuids.insert(*id.uuid).second)) {
+      throw InputError(strf("readings.{}.gpus: GPU {} is listed twice", section, id.index));
+    }
+  }
+}
+
+}  // namespace
+
+std::string Finding::to_json() const {
+  JsonObjectWriter object;
+  write_member(object, "name", name);
+  write_member(object, "subject", subject);
+  write_member(object, "value", value);
+  write_member(object, "status", status);
+  if (unmeasured) write_member(object, "unmeasured", unmeasured);
+  write_member(object, "detail", detail);
+  write_member(object, "action", action);
+  if (!uuid.empty()) write_member(object, "uuid", uuid);
+  return object.text();
+}
+
+void Finding::read_json(const JsonView& json) {
+  read_member(json, "name", name);
+  read_member(json, "status", status);
+  read_member_if_present(json, "unmeasured", unmeasured);
+  if (unmeasured) status = std::max(status, Status::warn);
+  subject = loose_text(json, "subject");
+  uuid = loose_text(json, "uuid");
+  value = loose_text(json, "value");
+  detail = loose_text(json, "detail");
+  action = loose_text(json, "action");
+}
+
+std::string describe(const Finding& finding) {
+  std::string line{name_of(finding.status)};
+  if (!finding.subject.empty()) line += ' ' + finding.subject;
+  line += ' ' + finding.name;
+  if (!finding.value.empty()) line += strf(" ({})", finding.value);
+  if (!finding.detail.empty()) line += ": " + finding.detail;
+  if (!finding.action.empty()) line += ". Next: " + finding.action;
+  return line;
+}
+
+Status verdict_of(const std::vector<Finding>& findings) {
+  Status worst = Status::not_applicable;
+  for (const auto& finding : findings) worst = std::max(worst, finding.status);
+  return worst == Status::not_applicable ? Status::warn : worst;
+}
+
+int exit_code_of(Status verdict) {
+  if (verdict == Status::pass) return kExitPass;
+  return verdict == Status::fail ? kExitFail : kExitWarn;
+}
+
+std::optional<Timestamp> Readings::measured_at(Section section) const {
+  if (section == Section::health && health) return health->measured_at;
+  if (section == Section::burn && burn) return burn->measured_at;
+  if (section == Section::network && network) return network->measured_at;
+  return std::nullopt;
+}
+
+std::string write_report(const Report& report) {
+  JsonObjectWriter object;
+  write_member(object, "schema", kReportSchema);
+  write_member(object, "report_id", report.report_id);
+  write_member(object, "node_id", report.node_id);
+  write_member(object, "serial", report.serial);
+  write_member(object, "boot_id", report.boot_id);
+  write_member(object, "timestamp", report.timestamp);
+  write_member(object, "source", report.source);
+  write_member(object, "origin", report.origin);
+  write_member(object, "verdict", report.verdict);
+  write_member(object, "checks", report.checks);
+  write_member(object, "readings", report.readings);
+  return object.text() + '\n';
+}
+
+void check_id(std::string_view field, std::string_view id) {
+  constexpr std::size_t kLongest = 253;  // a full DNS name
+  if (trim(id).empty() || id.size() > kLongest || printable(id) != id) {
+    throw InputError(strf("{}: expected 1 to {} printable characters", field, kLongest));
+  }
+}
+
+Report parse_report(std::string_view text) {
+  const JsonDocument document{text};
+  const JsonView json = document.root();
+  if (!json.is_object()) throw InputError("a report is a JSON object");
+
+  std::string schema{kReportSchema};
+  read_member_if_present(json, "schema", schema);
+  if (schema != kReportSchema) {
+    throw InputError(
+        strf("schema: this version reads {}, not '{}'", kReportSchema, schema.substr(0, 60)));
+  }
+
+  Report report;
+  read_member(json, "node_id", report.node_id);
+  check_id("node_id", report.node_id);
+  if (read_member_if_present(json, "report_id", report.report_id)) {
+    check_id("report_id", report.report_id);
+  }
+  report.serial = loose_text(json, "serial");
+  report.source = loose_text(json, "source");
+  read_member_if_present(json, "boot_id", report.boot_id);
+  read_member(json, "timestamp", report.timestamp);
+  read_member_if_present(json, "origin", report.origin);
+  read_member_if_present(json, "readings", report.readings);
+  read_member_if_present(json, "checks", report.checks);
+  read_member(json, "verdict", report.verdict);
+
+  if (report.readings.health) check_gpu_list("health", report.readings.health->gpus);
+  if (report.readings.burn) {
+    check_gpu_list("burn", report.readings.burn->gpus);
+    if (report.readings.burn->injected) report.origin = Origin::drill;
+  }
+  return report;
+}
+
+}  // namespace assay

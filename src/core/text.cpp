@@ -1,0 +1,139 @@
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/format.hpp"
+
+namespace assay {
+namespace {
+
+void append_utf8(std::string& out, char32_t code) {
+  if (code < 0x80) {
+    out += static_cast<char>(code);
+    return;
+  }
+  const int trailing = 1 + int{code >= 0x800} + int{code >= 0x10000};
+  out += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
+  for (int i = trailing - 1; i >= 0; --i) {
+    out += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
+  }
+}
+
+std::string from_utf16(std::string_view bytes, bool little_endian) {
+  if (bytes.size() % 2 != 0) throw InputError("the UTF-16 text is cut short");
+  const auto unit = [&](std::size_t at) {
+    const char32_t first = static_cast<unsigned char>(bytes[at]);
+    const char32_t second = static_cast<unsigned char>(bytes[at + 1]);
+    return little_endian ? first | second << 8 : first << 8 | second;
+  };
+  std::string out;
+  for (std::size_t at = 0; at < bytes.size(); at += 2) {
+    char32_t code = unit(at);
+    if (code >= 0xD800 && code < 0xE000) {
+      at += 2;
+      if (code >= 0xDC00 || at >= bytes.size() || (unit(at) & 0xFC00) != 0xDC00) {
+        throw InputError("the UTF-16 text holds half a character");
+      }
+      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
+    }
+    append_utf8(out, code);
+  }
+  return out;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string decode_text(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) return std::string{bytes.substr(3)};
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), true);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), false);
+  // Without a mark, UTF-16 shows by the zero half of an ASCII first character.
+  if (bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0')) {
+    return from_utf16(bytes, bytes[1] == '\0');
+  }
+  return std::string{bytes};
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const auto first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lower(std::string_view text) {
+  std::string out{text};
+  for (char& c : out) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return out;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (;;) {
+    const auto end = text.find(separator);
+    parts.emplace_back(trim(text.substr(0, end)));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string out;
+  for (const auto& part : parts) {
+    if (&part != parts.data()) out += separator;
+    out += part;
+  }
+  return out;
+}
+
+std::string counted(unsigned long long count, std::string_view one, std::string_view many) {
+  if (count == 1) return strf("1 {}", one);
+  return many.empty() ? strf("{} {}s", count, one) : strf("{} {}", count, many);
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const bool c1_control = byte == 0xC2 && i + 1 < text.size() &&
+                            (static_cast<unsigned char>(text[i + 1]) & 0xE0) == 0x80;
+    if (c1_control) ++i;
+    out += byte < 0x20 || byte == 0x7F || c1_control ? '?' : text[i];
+  }
+  return out;
+}
+
+std::string unknown_word(std::string_view kind, std::string_view word,
+                         const std::vector<std::string>& known) {
+  constexpr std::size_t kLongestShown = 60;
+  const std::string shown = printable(word.substr(0, kLongestShown));
+  const auto distance = [&](const std::string& other) {
+    return edit_distance(lower(shown), lower(other));
+  };
+  const auto nearest =
+      std::min_element(known.begin(), known.end(),
+                       [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
+  if (nearest != known.end() && distance(*nearest) <= 1 + shown.size() / 3) {
+    return strf("unknown {} '{}'; did you mean '{}'?", kind, shown, *nearest);
+  }
+  return strf("unknown {} '{}'; choose from {}", kind, shown, join(known, ", "));
+}
+
+}  // namespace assay

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace assay {
+
+using Timestamp = std::chrono::sys_time<std::chrono::milliseconds>;
+
+// RFC 3339 in UTC. The text sorts as the time does.
+std::string format_timestamp(Timestamp time);
+
+// Reads RFC 3339. A time with no offset, as Python's isoformat() writes it, is taken as UTC.
+std::optional<Timestamp> parse_timestamp(std::string_view text);
+
+}  // namespace assay

@@ -1,0 +1,101 @@
+#include "platform/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "core/error.hpp"
+#include "core/exit_code.hpp"
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "platform/terminal.hpp"
+
+namespace assay {
+namespace {
+
+void describe_option(CLI::Option& option, const Command::Text& text) {
+  option.type_name(text.placeholder)->required(text.required);
+  if (!text.environment_variable.empty()) option.envname(text.environment_variable);
+}
+
+// CLI11's own conversion takes "nan" for a number in range and "010" for eight.
+template <class Number>
+void add_number(CLI::App& app, const Command::Text& text, Number& value, Number lowest,
+                Number highest) {
+  const auto store = [=, &value](const std::string& word) {
+    const auto number = parse_number<Number>(trim(word));
+    const bool in_range = number && *number >= lowest && *number <= highest;
+    if (!in_range) {
+      throw InputError(
+          strf("{}: expected a number from {} to {}, not '{}'", text.name, lowest, highest, word));
+    }
+    value = *number;
+  };
+  CLI::Option& option = *app.add_option_function<std::string>(text.name, store, text.help);
+  describe_option(option, text);
+  if (value >= lowest) option.default_str(strf("{}", value));
+}
+
+}  // namespace
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+}
+
+void Command::option(const Text& text, std::string& value) {
+  describe_option(*app_->add_option(text.name, value, text.help)->capture_default_str(), text);
+}
+
+void Command::option(const Text& text, std::vector<std::string>& values) {
+  describe_option(*app_->add_option(text.name, values, text.help), text);
+}
+
+void Command::option(const Text& text, double& value, double lowest, double highest) {
+  add_number(*app_, text, value, lowest, highest);
+}
+
+void Command::option(const Text& text, int& value, int lowest, int highest) {
+  add_number(*app_, text, value, lowest, highest);
+}
+
+void Command::on_run(std::function<int()> action) {
+  app_->callback([exit_code = exit_code_, action = std::move(action)] { *exit_code = action(); });
+}
+
+CommandLine::CommandLine(const std::string& program, const std::string& summary)
+    : app_(std::make_unique<CLI::App>(summary, program)) {
+  app_->set_version_flag("--version", strf("{} {}", program, version()));
+  app_->require_subcommand(1);
+  app_->footer("Exit codes: 0 PASS or PROVISION, 1 FAIL or RMA, 2 could not run, 3 WARN or HOLD.");
+}
+
+CommandLine::~CommandLine() = default;
+
+Command CommandLine::add(const std::string& verb, const std::string& summary,
+                         const std::string& example) {
+  CLI::App& command = *app_->add_subcommand(verb, summary);
+  command.footer(strf("Example: {}\n{}", example, app_->get_footer()));
+  return {command, exit_code_};
+}
+
+int CommandLine::run(int argc, char** argv) {
+  std::string problem;
+  try {
+    app_->parse(argc, argv);
+    return exit_code_;
+  } catch (const CLI::Success& request) {
+    return app_->exit(request);
+  } catch (const CLI::ParseError& error) {
+    problem = strf("{}; see --help", error.what());
+    if (app_->get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
+      std::vector<std::string> verbs;
+      for (const auto* verb : app_->get_subcommands({})) verbs.push_back(verb->get_name());
+      problem = unknown_word("command", argv[1], verbs);
+    }
+  } catch (const std::exception& error) {
+    problem = error.what();
+  }
+  Terminal::err().line(strf("{}: {}", app_->get_name(), printable(problem)));
+  return kExitCannotRun;
+}
+
+}  // namespace assay

@@ -1,0 +1,111 @@
+#include "platform/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <filesystem>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "platform/descriptor.hpp"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write_all(int fd, std::string_view content, const std::string& path) {
+  while (!content.empty()) {
+    const ssize_t written = write(fd, content.data(), content.size());
+    if (written < 0 && errno != EINTR) throw_errno("cannot write " + path);
+    if (written > 0) content.remove_prefix(written);
+  }
+}
+
+// A device or a pipe is written in place: renaming over /dev/null would replace it.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+// The file that a write should replace, so that a symbolic link stays one.
+fs::path resolved(const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); }
+
+}  // namespace
+
+std::string read_text_file(const std::string& path, std::size_t max_bytes) {
+  const Descriptor file{path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file.valid()) throw_errno("cannot read " + path);
+  std::string bytes;
+  std::array<char, 65536> block{};
+  for (;;) {
+    const ssize_t size = read(file.get(), block.data(), block.size());
+    if (size == 0) break;
+    if (size < 0) throw_errno("cannot read " + path);
+    bytes.append(block.data(), size);
+    if (bytes.size() > max_bytes) {
+      throw InputError(strf("{}: larger than the limit of {} KiB", path, max_bytes >> 10));
+    }
+  }
+  try {
+    return decode_text(bytes);
+  } catch (const InputError& error) {
+    throw InputError(path + ": " + error.what());
+  }
+}
+
+std::string read_kernel_value(const std::string& path) {
+  try {
+    return std::string{trim(read_text_file(path, 65536))};
+  } catch (const std::runtime_error&) {
+    return "";
+  }
+}
+
+void write_file(const std::string& path, std::string_view content) {
+  if (path == "-") {
+    write_all(STDOUT_FILENO, content, "standard output");
+    return;
+  }
+  if (is_stream(path)) {
+    const Descriptor stream{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+    if (!stream.valid()) throw_errno("cannot write " + path);
+    write_all(stream.get(), content, path);
+    return;
+  }
+
+  const fs::path target = resolved(path);
+  std::string temporary = target.string() + ".XXXXXX";
+  const Descriptor file{mkostemp(temporary.data(), O_CLOEXEC)};
+  if (!file.valid()) throw_errno("cannot write " + path);
+  try {
+    write_all(file.get(), content, path);
+    const mode_t mask = umask(0);
+    umask(mask);
+    if (fchmod(file.get(), 0666 & ~mask) != 0 || fsync(file.get()) != 0 ||
+        rename(temporary.c_str(), target.c_str()) != 0) {
+      throw_errno("cannot write " + path);
+    }
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+  // The rename survives a power cut only once the folder is on disk, and a burn can cause one.
+  const Descriptor folder{open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC)};
+  if (folder.valid()) fsync(folder.get());
+}
+
+void check_writable(const std::string& path) {
+  if (path == "-" || is_stream(path)) return;
+  if (fs::is_directory(path)) throw InputError(strf("cannot write {}: it is a folder", path));
+  if (access(resolved(path).parent_path().c_str(), W_OK) != 0) throw_errno("cannot write " + path);
+}
+
+void make_directories(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw std::system_error(error, "cannot create " + path);
+}
+
+}  // namespace assay

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+
+namespace assay {
+
+// A file that a user saved, as UTF-8. "-" is standard input.
+std::string read_text_file(const std::string& path, std::size_t max_bytes);
+
+// Reads and parses a file, and puts its name before any complaint.
+template <class Parse>
+auto load_file(const std::string& path, std::size_t max_bytes, Parse parse) {
+  const std::string text = read_text_file(path, max_bytes);
+  try {
+    return parse(text);
+  } catch (const InputError& error) {
+    throw InputError(path + ": " + error.what());
+  }
+}
+
+// A one-line file of /proc or /sys, trimmed. Empty if it cannot be read.
+std::string read_kernel_value(const std::string& path);
+
+// Writes the file whole or not at all. "-" is standard output.
+void write_file(const std::string& path, std::string_view content);
+
+// Fails now, rather than after a long run, if write_file could not write `path`.
+void check_writable(const std::string& path);
+void make_directories(const std::string& path);
+
+}  // namespace assay

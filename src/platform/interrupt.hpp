@@ -1,0 +1,10 @@
+#pragma once
+
+namespace assay {
+
+// From here on, Ctrl-C, SIGTERM and SIGHUP set a flag instead of ending the process, so that a
+// command can still write its report.
+void catch_interrupts();
+bool interrupted();
+
+}  // namespace assay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+namespace assay {
+
+// A library loaded at run time. It is never unloaded: NVIDIA's libraries leave threads behind, and
+// only short-lived workers load them.
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(const char* name);
+
+  bool loaded() const { return handle_ != nullptr; }
+  const std::string& load_error() const { return load_error_; }
+
+  // Null if the library has no such function.
+  template <class Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(address_of(name));
+  }
+
+ private:
+  void* address_of(const char* name) const;
+
+  void* handle_;
+  std::string load_error_;
+};
+
+}  // namespace assay

@@ -1,0 +1,51 @@
+#include "platform/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "core/format.hpp"
+#include "platform/host.hpp"
+
+namespace assay {
+
+Terminal Terminal::out() { return Terminal{STDOUT_FILENO}; }
+Terminal Terminal::err() { return Terminal{STDERR_FILENO}; }
+
+Terminal::Terminal(int fd)
+    : fd_(fd),
+      interactive_(isatty(fd) == 1 && environment("TERM") != "dumb"),
+      coloured_(interactive_ && environment("NO_COLOR").empty()) {}
+
+std::size_t Terminal::columns() const {
+  winsize size{};
+  return ioctl(fd_, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
+}
+
+std::string Terminal::paint(Colour colour, std::string_view text) const {
+  constexpr std::array kCodes{"", "32", "1;33", "1;31", "2"};
+  if (!coloured_ || colour == Colour::none) return std::string{text};
+  return strf("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(colour)), text);
+}
+
+void Terminal::line(std::string_view text) const { put(std::string{text} + '\n'); }
+
+void Terminal::redraw(const std::vector<std::string>& lines) {
+  std::string frame = drawn_lines_ > 0 ? strf("\r\x1b[{}A", drawn_lines_) : "";
+  // A line that wrapped would throw the count off.
+  for (const auto& text : lines) frame += text.substr(0, columns() - 1) + "\x1b[K\n";
+  put(frame + "\x1b[J");
+  drawn_lines_ = lines.size();
+}
+
+void Terminal::put(std::string_view text) const {
+  while (!text.empty()) {
+    const ssize_t written = write(fd_, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return;
+    if (written > 0) text.remove_prefix(written);
+  }
+}
+
+}  // namespace assay

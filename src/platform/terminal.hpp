@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay {
+
+enum class Colour : std::uint8_t { none, green, yellow, red, dim };
+
+// Standard output or standard error, as a person reads it. Failed writes are ignored.
+class Terminal {
+ public:
+  static Terminal out();
+  static Terminal err();
+
+  bool interactive() const { return interactive_; }
+  std::size_t columns() const;
+  // Colours only on a terminal, and not under NO_COLOR.
+  std::string paint(Colour colour, std::string_view text) const;
+  void line(std::string_view text) const;
+
+  // Replaces the lines that the last call drew. For an interactive terminal only.
+  void redraw(const std::vector<std::string>& lines);
+
+ private:
+  explicit Terminal(int fd);
+  void put(std::string_view text) const;
+
+  int fd_;
+  bool interactive_;
+  bool coloured_;
+  std::size_t drawn_lines_ = 0;
+};
+
+}  // namespace assay
