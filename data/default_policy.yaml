@@ -1,0 +1,39 @@
+# The built-in policy. A policy file needs only the keys that it changes.
+
+# A report without one of these sections is held.
+require: [health, burn, network]
+
+# Readings older than this are held. 0 turns the limit off.
+max_report_age_hours: 24
+
+# Whether a report with no readings, from an older validator, can be provisioned on its own checks.
+trust_node_checks: false
+
+# What this type of node has. 0 means any number of GPUs, and the link that the slot offers.
+expect:
+  gpus: 0
+  pcie_gen: 0
+  pcie_width: 0
+
+limits:
+  fallback_temperature_c: 85      # for a card that states no limit
+  max_temperature_c: 150          # a site's own limit, if lower than the card's
+  min_pcie_gen: 3
+  min_pcie_width: 8
+  min_burn_seconds: 5
+  min_memory_tested_percent: 90   # of CUDA's total; a desktop session holds a few percent
+  max_sm_time_percent: 125        # of the median SM's time for equal work
+  min_peer_speed_percent: 90      # of the median GPU of that model in the node
+  min_model_speed_percent: 75     # of the model's measured tensor rate
+  min_implied_speed_percent: 25   # of the tensor peak that SM count and clock imply
+  min_memory_speed_percent: 50    # of the memory's rated bandwidth
+  min_late_speed_percent: 85      # of the same GPU's rate early in the burn
+  min_pcie_rate_percent: 35       # of the link's own rate; healthy hosts differ by 30%
+  min_peer_link_percent: 60       # of the median PCIe link, or GPU pair, in the node
+  max_thermal_throttle_percent: 5 # of the burn's samples
+  max_correctable_ecc_per_minute: 100
+  max_ping_loss_percent: 20
+
+# check name: fail, warn or ignore. For example, on a site with static addresses:
+#   dhcp_lease: ignore
+severity:

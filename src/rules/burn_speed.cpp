@@ -1,0 +1,136 @@
+// Slowness warns by default: a power cap, a locked clock or poor cooling looks the same as a weak
+// card. Clocks are not judged at all, since a healthy card lowers them to stay at its power limit.
+
+#include "rules/burn_view.hpp"
+#include "rules/checks.hpp"
+#include "rules/gpu_models.hpp"
+
+namespace assay::rules {
+namespace {
+
+constexpr const char* kFindWhySlow =
+    "check clocks, power limit and cooling, and rerun; if it stays slow, return the GPU";
+
+// A warning if `rate` is under `limit` percent of `base`. A base of zero is not known.
+MaybeOutcome slower_than(const std::string& value, double rate, double base, std::string_view what,
+                         double limit) {
+  if (base <= 0 || percent_of(rate, base) >= limit) return std::nullopt;
+  return warn(
+      value,
+      strf("{:.0f}% of {} ({:.0f}); the limit is {:g}%", percent_of(rate, base), what, base, limit),
+      kFindWhySlow);
+}
+
+MaybeOutcome as_guess(MaybeOutcome outcome) {
+  if (outcome) outcome->inconclusive = true;
+  return outcome;
+}
+
+double tensor_rate(const GpuBurn& gpu) {
+  return finished(gpu, kTensorPhase, &PhaseRun::compute).tera_ops_per_s;
+}
+
+double memory_rate(const GpuBurn& gpu) {
+  return finished(gpu, kMemoryPhase, &PhaseRun::memory).verify_gbps;
+}
+
+// 16-bit operations per SM and clock with FP32 sums, on the slowest product of each generation.
+double tensor_ops_per_clock(const DeviceFacts& device) {
+  if (device.tensor_path == "wgmma") return 4096;
+  const int capability = device.compute_capability;
+  return capability == 80 || capability == 90 || capability / 10 == 10 ? 2048 : 512;
+}
+
+// Where SMs compete for something, their times show their places on the chip, not their health.
+bool sms_run_alone(const PhaseSpec& spec) {
+  return spec.unit != Unit::atomics && spec.unit != Unit::l2 && spec.memory == MemoryWork::none;
+}
+
+}  // namespace
+
+MaybeOutcome judge_sm_speed(const GpuBurn& gpu, const Context& context) {
+  const ComputeRun* worst = nullptr;
+  std::string_view worst_phase;
+  for (const PhaseRun& phase : gpu.phases) {
+    const PhaseSpec* spec = find_phase_spec(phase.name);
+    if (!phase.complete || !phase.compute || spec == nullptr || !sms_run_alone(*spec)) continue;
+    if (worst == nullptr || phase.compute->slowest_sm_ratio > worst->slowest_sm_ratio) {
+      worst = &*phase.compute;
+      worst_phase = phase.name;
+    }
+  }
+  if (worst == nullptr || worst->slowest_sm_ratio <= 0) {
+    throw Unavailable(Cause::not_collected, "no SM was timed");
+  }
+  const double percent = 100 * worst->slowest_sm_ratio;
+  const double limit = context.policy.limits.max_sm_time_percent;
+  const std::string value = strf("slowest takes {:.0f}% of the median time", percent);
+  if (percent <= limit) return pass(value);
+  return warn(
+      value, strf("SM {} is slow in {}; the limit is {:g}%", worst->slowest_sm, worst_phase, limit),
+      "rerun; if the same SM is slow again, return the GPU");
+}
+
+MaybeOutcome judge_tensor_speed(const GpuBurn& gpu, const Context& context) {
+  const Policy::Limits& limits = context.policy.limits;
+  const double rate = tensor_rate(gpu);
+  if (rate <= 0) throw Unavailable(Cause::not_collected, "no tensor work was verified");
+  const DeviceFacts& device = *gpu.device;
+  std::string value = strf("{:.0f} TFLOP/s", rate);
+  if (const auto watts = gpu.phase(kTensorPhase)->median_power_w) value += strf(" at {} W", *watts);
+
+  if (auto slow = slower_than(value, rate, peer_median(gpu, context, tensor_rate),
+                              "its peers' rate", limits.min_peer_speed_percent)) {
+    return slow;
+  }
+  const GpuModel* model = find_model(gpu.identity);
+  int typical = 0;
+  if (model != nullptr) {
+    typical = device.tensor_path == "wgmma" ? model->wgmma_tflops : model->mma_sync_tflops;
+  }
+  if (typical > 0) {
+    return slower_than(value, rate, typical, strf("a typical {}'s rate", model->name),
+                       limits.min_model_speed_percent)
+        .value_or(pass(value));
+  }
+  const double implied =
+      tensor_ops_per_clock(device) * device.sm_count * gpu.limits.sm_clock_mhz.value_or(0) * 1e-6;
+  return as_guess(slower_than(value, rate, implied, "what its SM count and clock imply",
+                              limits.min_implied_speed_percent))
+      .value_or(pass(value));
+}
+
+MaybeOutcome judge_memory_speed(const GpuBurn& gpu, const Context& context) {
+  const Policy::Limits& limits = context.policy.limits;
+  const double rate = memory_rate(gpu);
+  if (rate <= 0) throw Unavailable(Cause::not_collected, "no pass over memory was timed");
+  const std::string value = strf("{:.0f} GB/s verified", rate);
+
+  if (auto slow = slower_than(value, rate, peer_median(gpu, context, memory_rate),
+                              "its peers' rate", limits.min_peer_speed_percent)) {
+    return slow;
+  }
+  if (const GpuModel* model = find_model(gpu.identity);
+      model != nullptr && model->memory_gbps > 0) {
+    return slower_than(value, rate, model->memory_gbps,
+                       strf("the {}'s rated bandwidth", model->name),
+                       limits.min_memory_speed_percent)
+        .value_or(pass(value));
+  }
+  // Two transfers to a clock, as NVML counts the clock.
+  const double implied =
+      gpu.device->memory_bus_bits / 8.0 * 2 * gpu.limits.memory_clock_mhz.value_or(0) * 1e-3;
+  return as_guess(slower_than(value, rate, implied, "what its bus width and clock imply",
+                              limits.min_memory_speed_percent))
+      .value_or(pass(value));
+}
+
+MaybeOutcome judge_sustained_speed(const GpuBurn& gpu, const Context& context) {
+  const double late = finished(gpu, kLateTensorPhase, &PhaseRun::compute).tera_ops_per_s;
+  const std::string value = strf("{:.0f} TFLOP/s at the end", late);
+  return slower_than(value, late, tensor_rate(gpu), "its rate at the start",
+                     context.policy.limits.min_late_speed_percent)
+      .value_or(pass(value));
+}
+
+}  // namespace assay::rules

@@ -1,0 +1,111 @@
+#include "rules/judge.hpp"
+
+#include <algorithm>
+
+#include "rules/checks.hpp"
+
+namespace assay::rules {
+namespace {
+
+const std::vector<Rule>& all_rules() {
+  using enum Section;
+  static const std::vector<Rule> rules{
+      node_rule("driver", health, judge_driver),
+      node_rule("gpu_count", health, judge_gpu_count),
+      gpu_rule("gpu_access", judge_gpu_access),
+      gpu_rule("gpu_mode", judge_gpu_mode),
+      gpu_rule("temperature", judge_temperature),
+      gpu_rule("throttle", judge_throttle),
+      gpu_rule("power", judge_power),
+      gpu_rule("memory", judge_memory),
+      gpu_rule("fan", judge_fan),
+      gpu_rule("clocks", judge_clocks),
+      gpu_rule("ecc", judge_ecc),
+      gpu_rule("row_remap", judge_row_remap),
+      gpu_rule("pcie_link", judge_pcie_link),
+
+      node_rule("burn_coverage", burn, judge_burn_coverage),
+      gpu_rule("burn_complete", judge_burn_complete),
+      gpu_rule("burn_compute", judge_burn_compute),
+      gpu_rule("sm_coverage", judge_sm_coverage),
+      gpu_rule("sm_speed", judge_sm_speed),
+      gpu_rule("tensor_speed", judge_tensor_speed),
+      gpu_rule("sustained_speed", judge_sustained_speed),
+      gpu_rule("burn_memory", judge_burn_memory),
+      gpu_rule("memory_coverage", judge_memory_coverage),
+      gpu_rule("memory_speed", judge_memory_speed),
+      gpu_rule("pcie_link", judge_burn_only_pcie_link),
+      gpu_rule("pcie_data", judge_pcie_data),
+      gpu_rule("pcie_bandwidth", judge_pcie_bandwidth),
+      gpu_rule("pcie_replays", judge_pcie_replays),
+      gpu_rule("burn_temperature", judge_burn_temperature),
+      gpu_rule("burn_throttle", judge_burn_throttle),
+      gpu_rule("burn_ecc", judge_burn_ecc),
+      gpu_rule("burn_row_remap", judge_burn_row_remap),
+      gpu_rule("nvlink_errors", judge_nvlink_errors),
+      gpu_rule("burn_xids", judge_burn_xids),
+      node_rule("peer_copies", burn, judge_peer_copies),
+      node_rule("all_reduce", burn, judge_all_reduce),
+
+      node_rule("interface", network, judge_interface),
+      node_rule("dhcp_lease", network, judge_dhcp_lease),
+      node_rule("ipv6_link_local", network, judge_ipv6_link_local),
+      node_rule("ipv6_global", network, judge_ipv6_global),
+      node_rule("gateway_ping", network, judge_gateway_ping),
+      node_rule("external_ping", network, judge_external_ping),
+  };
+  return rules;
+}
+
+void apply_severity(Outcome& outcome, Severity severity) {
+  Finding& finding = outcome.finding;
+  if (finding.status < Status::warn) return;
+  if (severity == Severity::ignore) {
+    finding.status = Status::not_applicable;
+    finding.unmeasured = false;
+    finding.detail = "waived by the policy: " + finding.detail;
+    finding.action.clear();
+  } else {
+    const bool fails = severity == Severity::fail && !outcome.inconclusive;
+    finding.status = fails ? Status::fail : Status::warn;
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> judge(const Readings& readings, const Policy& policy) {
+  std::vector<Finding> findings;
+  for (const Rule& rule : all_rules()) {
+    if (!readings.has(rule.section)) continue;
+    const auto severity = policy.severity.find(rule.name);
+    for (Outcome& outcome : rule.judge({readings, policy})) {
+      outcome.finding.name = rule.name;
+      if (severity != policy.severity.end()) apply_severity(outcome, severity->second);
+      findings.push_back(std::move(outcome.finding));
+    }
+  }
+  return findings;
+}
+
+std::vector<Finding> foreign_checks(const Report& report) {
+  std::vector<Finding> foreign;
+  for (const Finding& check : report.checks) {
+    const bool ours = std::any_of(all_rules().begin(), all_rules().end(), [&](const Rule& rule) {
+      return rule.name == check.name && report.readings.has(rule.section);
+    });
+    if (!ours) foreign.push_back(check);
+  }
+  return foreign;
+}
+
+std::vector<std::string> check_names() {
+  std::vector<std::string> names;
+  for (const Rule& rule : all_rules()) {
+    if (std::find(names.begin(), names.end(), rule.name) == names.end()) {
+      names.emplace_back(rule.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace assay::rules

@@ -1,0 +1,85 @@
+#include "rules/rule.hpp"
+
+namespace assay::rules {
+namespace {
+
+const char* next_step(Cause cause) {
+  switch (cause) {
+    case Cause::no_permission: return "rerun with access to the device, or as root";
+    case Cause::timed_out:
+    case Cause::crashed: return "read the kernel log, reboot the node and rerun";
+    case Cause::interrupted: return "rerun, and let it finish";
+    case Cause::in_use: return "free the whole GPU and rerun";
+    default: return "fix the cause and rerun";
+  }
+}
+
+template <class Judge>
+MaybeOutcome guarded(Judge judge) {
+  try {
+    return judge();
+  } catch (const Unavailable& reason) {
+    return unmeasured(reason.absent());
+  }
+}
+
+bool cut_short(const GpuHealth& gpu) { return gpu.stopped.has_value(); }
+bool cut_short(const GpuBurn& gpu) { return gpu.stopped || gpu.telemetry_stopped; }
+
+template <class Gpu>
+std::vector<Outcome> judge_each(const std::vector<Gpu>& gpus, GpuJudge<Gpu> judge,
+                                const Context& context) {
+  std::vector<Outcome> outcomes;
+  for (const Gpu& gpu : gpus) {
+    MaybeOutcome result;
+    try {
+      result = judge(gpu, context);
+    } catch (const Unavailable& reason) {
+      // One check names why a GPU's run ended; a dozen more for what it never reached would bury
+      // it.
+      const bool never_reached = cut_short(gpu) && reason.absent().absent == Cause::not_collected;
+      if (!never_reached) result = unmeasured(reason.absent());
+    }
+    if (!result) continue;
+    result->finding.subject = strf("GPU {}", gpu.identity.index);
+    if (result->finding.status >= Status::warn)
+      result->finding.uuid = gpu.identity.uuid.value_or("");
+    outcomes.push_back(*result);
+  }
+  return outcomes;
+}
+
+}  // namespace
+
+Outcome unmeasured(const Absent& why) { return unmeasured(describe(why), next_step(why.absent)); }
+
+Outcome stopped_early(const Absent& why) {
+  if (why.absent == Cause::gpu_lost) {
+    return fail("lost", describe(why), "reboot; if the GPU drops again, reseat or return it");
+  }
+  if (why.absent == Cause::hardware_fault) return fail("faulted", describe(why), kReturnGpu);
+  return unmeasured(why);
+}
+
+Rule node_rule(std::string_view name, Section section, MaybeOutcome (*judge)(const Context&)) {
+  return {name, section, [judge](const Context& context) {
+            MaybeOutcome result = guarded([&] { return judge(context); });
+            if (!result) return std::vector<Outcome>{};
+            if (result->finding.subject.empty()) result->finding.subject = "node";
+            return std::vector{*result};
+          }};
+}
+
+Rule gpu_rule(std::string_view name, GpuJudge<GpuHealth> judge) {
+  return {name, Section::health, [judge](const Context& context) {
+            return judge_each(present(context.readings.health).gpus, judge, context);
+          }};
+}
+
+Rule gpu_rule(std::string_view name, GpuJudge<GpuBurn> judge) {
+  return {name, Section::burn, [judge](const Context& context) {
+            return judge_each(present(context.readings.burn).gpus, judge, context);
+          }};
+}
+
+}  // namespace assay::rules

@@ -1,0 +1,91 @@
+#pragma once
+
+// The shape that every check has.
+
+#include <functional>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "rules/policy.hpp"
+
+namespace assay::rules {
+
+struct Context {
+  const Readings& readings;
+  const Policy& policy;
+};
+
+struct Outcome {
+  Finding finding;
+  // The readings fit a cause other than hardware too, so no policy may make this a FAIL.
+  bool inconclusive = false;
+};
+// Nothing where another check already says all there is to say.
+using MaybeOutcome = std::optional<Outcome>;
+
+inline Outcome outcome(Status status, std::string value, std::string detail, std::string action) {
+  return {{.value = std::move(value),
+           .status = status,
+           .detail = std::move(detail),
+           .action = std::move(action)}};
+}
+inline Outcome pass(std::string value) { return outcome(Status::pass, std::move(value), "", ""); }
+inline Outcome not_applicable(std::string why) {
+  return outcome(Status::not_applicable, "", std::move(why), "");
+}
+inline Outcome warn(std::string value, std::string detail, std::string action) {
+  return outcome(Status::warn, std::move(value), std::move(detail), std::move(action));
+}
+inline Outcome fail(std::string value, std::string detail, std::string action) {
+  return outcome(Status::fail, std::move(value), std::move(detail), std::move(action));
+}
+inline Outcome suspect(std::string value, std::string detail, std::string action) {
+  return {warn(std::move(value), std::move(detail), std::move(action)).finding, true};
+}
+inline Outcome unmeasured(std::string detail, std::string action) {
+  Outcome result = suspect("not measured", std::move(detail), std::move(action));
+  result.finding.unmeasured = true;
+  return result;
+}
+// With the next step that fits the cause.
+Outcome unmeasured(const Absent& why);
+// FAIL if the cause is the hardware's, and unmeasured otherwise.
+Outcome stopped_early(const Absent& why);
+
+inline constexpr const char* kReturnGpu =
+    "drain the node, confirm with NVIDIA's field diagnostic, and return the GPU";
+inline constexpr const char* kReseatGpu = "reseat the GPU, check its riser and slot, and rerun";
+inline constexpr const char* kCheckCooling = "check the fans, airflow and heat sink, then rerun";
+
+// A rule that reads an absent Reading with `*` comes out as unmeasured, with that reading's cause.
+// Only a rule that tests for `unsupported` itself can answer N/A.
+struct Rule {
+  std::string_view name;
+  Section section;  // the rule runs only on a report that has it
+  std::function<std::vector<Outcome>(const Context&)> judge;
+};
+
+template <class Gpu>
+using GpuJudge = MaybeOutcome (*)(const Gpu&, const Context&);
+
+Rule node_rule(std::string_view name, Section section, MaybeOutcome (*judge)(const Context&));
+Rule gpu_rule(std::string_view name, GpuJudge<GpuHealth> judge);
+Rule gpu_rule(std::string_view name, GpuJudge<GpuBurn> judge);
+
+// The same GPU in another section, by UUID.
+template <class Gpu>
+const Gpu* find_gpu(const std::vector<Gpu>& gpus, const GpuIdentity& identity) {
+  for (const Gpu& gpu : gpus) {
+    if (identity.uuid.known() && gpu.identity.uuid.is(*identity.uuid)) return &gpu;
+  }
+  return nullptr;
+}
+
+// A section that the rule's own `section` guarantees.
+template <class Part>
+const Part& present(const std::optional<Part>& part) {
+  if (!part) throw Unavailable(Absent{});
+  return *part;
+}
+
+}  // namespace assay::rules
