@@ -1,0 +1,53 @@
+#include "node/combine.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/error.hpp"
+#include "core/format.hpp"
+
+namespace assay {
+
+Report combine(const std::vector<NamedReport>& parts) {
+  Report whole;
+  // The file that first gave each thing, for the messages.
+  std::map<std::string_view, std::string> giver;
+
+  for (const NamedReport& named : parts) {
+    const Report& part = named.report;
+    const auto agree = [&](std::string_view what, std::string& ours, const std::string& theirs) {
+      if (theirs.empty()) return;
+      if (!ours.empty() && ours != theirs) {
+        throw InputError(strf("{} is from {} '{}', but {} is from '{}'", named.file, what, theirs,
+                              giver[what], ours));
+      }
+      giver.try_emplace(what, named.file);
+      ours = theirs;
+    };
+    agree("node", whole.node_id, part.node_id);
+    agree("boot", whole.boot_id, part.boot_id);
+
+    // Choosing one of two would let a lucky rerun hide a failure.
+    const auto take = [&](Section section, auto& ours, const auto& theirs) {
+      if (!theirs) return;
+      if (!giver.try_emplace(name_of(section), named.file).second) {
+        throw InputError(strf("{} and {} both hold {} readings; give only one",
+                              giver[name_of(section)], named.file, name_of(section)));
+      }
+      ours = theirs;
+    };
+    take(Section::health, whole.readings.health, part.readings.health);
+    take(Section::burn, whole.readings.burn, part.readings.burn);
+    take(Section::network, whole.readings.network, part.readings.network);
+
+    if (!part.serial.empty() && (whole.serial.empty() || part.serial < whole.serial)) {
+      whole.serial = part.serial;
+    }
+    whole.origin = std::max(whole.origin, part.origin);
+    whole.timestamp = std::max(whole.timestamp, part.timestamp);
+    whole.checks.insert(whole.checks.end(), part.checks.begin(), part.checks.end());
+  }
+  return whole;
+}
+
+}  // namespace assay

@@ -1,0 +1,271 @@
+#include "node/nvml/gpu_reader.hpp"
+
+#include "core/format.hpp"
+
+#define CALL(function, ...) ASSAY_NVML(*nvml_, function, device_, __VA_ARGS__)
+#define NUMBER(function, ...) number<decltype(function)>(#function __VA_OPT__(, ) __VA_ARGS__)
+#define TEXT(function) text<decltype(function)>(#function)
+
+namespace assay {
+namespace {
+
+// The header deprecates these two, but older drivers have nothing else.
+using GetTemperature = nvmlReturn_t(nvmlDevice_t, nvmlTemperatureSensors_t, unsigned*);
+using GetThrottleReasons = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
+
+constexpr auto to_watts = [](auto milliwatts) { return static_cast<double>(milliwatts) / 1000; };
+constexpr auto to_milliseconds = [](std::uint64_t nanoseconds) { return nanoseconds / 1'000'000; };
+constexpr auto to_count = [](int value) { return static_cast<std::uint64_t>(value); };
+constexpr auto to_mib = [](unsigned long long bytes) { return static_cast<int>(bytes >> 20); };
+
+// Some firmware answers with a marker such as 0xFFFFFFFF where it has no value.
+template <class T>
+Reading<int> plausible(const Reading<T>& reading) {
+  constexpr std::int64_t kLargest = 10'000'000;
+  if (!reading.known()) return reading.why();
+  const auto value = static_cast<std::int64_t>(*reading);
+  if (value >= -kLargest && value <= kLargest) return static_cast<int>(value);
+  return Absent{Cause::error, strf("the driver answered {}", *reading)};
+}
+
+std::uint64_t field_value(const nvmlFieldValue_t& field) {
+  switch (field.valueType) {
+    case NVML_VALUE_TYPE_DOUBLE: return static_cast<std::uint64_t>(field.value.dVal);
+    case NVML_VALUE_TYPE_UNSIGNED_INT: return field.value.uiVal;
+    case NVML_VALUE_TYPE_SIGNED_INT: return field.value.siVal;
+    case NVML_VALUE_TYPE_UNSIGNED_SHORT: return field.value.usVal;
+    default: return field.value.ullVal;
+  }
+}
+
+}  // namespace
+
+GpuReader::GpuReader(const Nvml& nvml, int index) : nvml_(&nvml) {
+  ASSAY_NVML(nvml, nvmlDeviceGetHandleByIndex_v2, static_cast<unsigned>(index), &device_).require();
+}
+
+template <class Function, class... Args>
+Reading<int> GpuReader::number(const char* name, Args... arguments) const {
+  unsigned value = 0;
+  const NvmlStatus status = nvml_->call<Function>(name, device_, arguments..., &value);
+  return plausible(status.then(value));
+}
+
+template <class Function>
+Reading<std::string> GpuReader::text(const char* name) const {
+  constexpr unsigned kSize = NVML_DEVICE_NAME_V2_BUFFER_SIZE;
+  std::array<char, kSize + 1> buffer{};
+  const NvmlStatus status = nvml_->call<Function>(name, device_, buffer.data(), kSize);
+  return status.then(std::string{buffer.data()});
+}
+
+Reading<std::uint64_t> GpuReader::field(unsigned id, unsigned scope) const {
+  nvmlFieldValue_t value{.fieldId = id, .scopeId = scope};
+  NvmlStatus status = CALL(nvmlDeviceGetFieldValues, 1, &value);
+  if (status.ok()) status.code = value.nvmlReturn;
+  // This is how a driver that predates the field refuses it.
+  if (status.code == NVML_ERROR_INVALID_ARGUMENT) return Absent{Cause::unsupported};
+  return status.then(field_value(value));
+}
+
+Reading<std::string> GpuReader::uuid() const { return TEXT(nvmlDeviceGetUUID); }
+
+void GpuReader::read(GpuHealth& gpu) const {
+  read(gpu.identity);
+  read(gpu.modes);
+  gpu.ecc.volatile_uncorrectable =
+      ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
+  gpu.ecc.volatile_correctable = ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
+  gpu.ecc.aggregate_uncorrectable =
+      ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_AGGREGATE_ECC);
+  gpu.ecc.aggregate_correctable = ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_AGGREGATE_ECC);
+  gpu.row_remap = row_remap();
+  read(gpu.limits);
+  read(gpu.sensors);
+
+  nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
+  NvmlStatus status = CALL(nvmlDeviceGetMemoryInfo_v2, &memory);
+  if (status.code == NVML_ERROR_FUNCTION_NOT_FOUND) {
+    nvmlMemory_t older{};
+    status = CALL(nvmlDeviceGetMemoryInfo, &older);
+    memory.total = older.total;
+    memory.used = older.used;
+  }
+  gpu.memory_total_mib = status.then(to_mib(memory.total));
+  gpu.memory_used_mib = status.then(to_mib(memory.used));
+  gpu.fan_percent = NUMBER(nvmlDeviceGetFanSpeed);
+  gpu.compute_processes = compute_processes();
+}
+
+void GpuReader::read(GpuIdentity& identity) const {
+  identity.uuid = uuid();
+  identity.name = TEXT(nvmlDeviceGetName);
+  identity.serial = TEXT(nvmlDeviceGetSerial);
+  nvmlPciInfo_t pci{};
+  const NvmlStatus status = CALL(nvmlDeviceGetPciInfo_v3, &pci);
+  identity.pci_id = status.then(strf("{:04x}", pci.pciDeviceId >> 16));
+  identity.bus_id = status.then(strf("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device));
+}
+
+void GpuReader::read(GpuModes& modes) const {
+  nvmlEnableState_t ecc{};
+  nvmlEnableState_t pending_ecc{};
+  NvmlStatus status = CALL(nvmlDeviceGetEccMode, &ecc, &pending_ecc);
+  modes.ecc = status.then(ecc == NVML_FEATURE_ENABLED);
+  status = CALL(nvmlDeviceGetDefaultEccMode, &ecc);
+  modes.ecc_by_default = status.then(ecc == NVML_FEATURE_ENABLED);
+
+  unsigned mig = 0;
+  unsigned pending_mig = 0;
+  status = CALL(nvmlDeviceGetMigMode, &mig, &pending_mig);
+  modes.mig = status.then(mig == NVML_DEVICE_MIG_ENABLE);
+
+  nvmlGpuVirtualizationMode_t virtualization{};
+  status = CALL(nvmlDeviceGetVirtualizationMode, &virtualization);
+  modes.vgpu = status.then(virtualization == NVML_GPU_VIRTUALIZATION_MODE_VGPU);
+
+  nvmlC2cModeInfo_v1_t c2c{};
+  status = CALL(nvmlDeviceGetC2cModeInfoV, &c2c);
+  modes.c2c = status.then(c2c.isC2cEnabled != 0);
+}
+
+void GpuReader::read(GpuLimits& limits) const {
+  limits.temperature_c = temperature_limit(NVML_TEMPERATURE_THRESHOLD_GPU_MAX);
+  limits.memory_temperature_c = temperature_limit(NVML_TEMPERATURE_THRESHOLD_MEM_MAX);
+  limits.power_w = NUMBER(nvmlDeviceGetEnforcedPowerLimit).map(to_watts);
+  limits.default_power_w = NUMBER(nvmlDeviceGetPowerManagementDefaultLimit).map(to_watts);
+  limits.sm_clock_mhz = NUMBER(nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
+  limits.memory_clock_mhz = NUMBER(nvmlDeviceGetMaxClockInfo, NVML_CLOCK_MEM);
+  limits.pcie_gen = NUMBER(nvmlDeviceGetMaxPcieLinkGeneration);
+  limits.pcie_width = NUMBER(nvmlDeviceGetMaxPcieLinkWidth);
+  limits.device_pcie_gen = NUMBER(nvmlDeviceGetGpuMaxPcieLinkGeneration);
+}
+
+void GpuReader::read(GpuSensors& sensors) const {
+  sensors.temperature_c = temperature();
+  nvmlMarginTemperature_t margin{.version = nvmlMarginTemperature_v1};
+  const NvmlStatus status = CALL(nvmlDeviceGetMarginTemperature, &margin);
+  sensors.temperature_margin_c = plausible(status.then(margin.marginTemperature));
+  sensors.memory_temperature_c = plausible(field(NVML_FI_DEV_MEMORY_TEMP));
+  // Cards with no memory sensor may answer zero.
+  if (sensors.memory_temperature_c.is(0)) sensors.memory_temperature_c = Absent{Cause::unsupported};
+
+  // GetPowerUsage averages over a second, which would blur one phase into the next.
+  sensors.power_w = field(NVML_FI_DEV_POWER_INSTANT).map(to_watts);
+  if (!sensors.power_w.known()) sensors.power_w = NUMBER(nvmlDeviceGetPowerUsage).map(to_watts);
+  sensors.sm_clock_mhz = NUMBER(nvmlDeviceGetClockInfo, NVML_CLOCK_SM);
+  sensors.memory_clock_mhz = NUMBER(nvmlDeviceGetClockInfo, NVML_CLOCK_MEM);
+  sensors.throttle_reasons = throttle_reasons();
+  sensors.pcie_gen = NUMBER(nvmlDeviceGetCurrPcieLinkGeneration);
+  sensors.pcie_width = NUMBER(nvmlDeviceGetCurrPcieLinkWidth);
+}
+
+void GpuReader::read(Counters& counters) const {
+  counters.ecc_uncorrectable = ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
+  counters.ecc_correctable = ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
+  counters.row_remap = row_remap();
+  counters.pcie_replays = NUMBER(nvmlDeviceGetPcieReplayCounter).map(to_count);
+  counters.nvlink_errors = nvlink_errors();
+  counters.thermal_slowdown_ms =
+      field(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN).map(to_milliseconds);
+  counters.power_brake_ms =
+      field(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN).map(to_milliseconds);
+}
+
+Reading<std::uint64_t> GpuReader::ecc_errors(nvmlMemoryErrorType_t type,
+                                             nvmlEccCounterType_t span) const {
+  unsigned long long count = 0;
+  const NvmlStatus status = CALL(nvmlDeviceGetTotalEccErrors, type, span, &count);
+  return status.then<std::uint64_t>(count);
+}
+
+Reading<RowRemap> GpuReader::row_remap() const {
+  unsigned correctable = 0;
+  unsigned uncorrectable = 0;
+  unsigned pending = 0;
+  unsigned failed = 0;
+  const NvmlStatus status =
+      CALL(nvmlDeviceGetRemappedRows, &correctable, &uncorrectable, &pending, &failed);
+  return status.then(
+      RowRemap{std::uint64_t{correctable} + uncorrectable, pending != 0, failed != 0});
+}
+
+Reading<int> GpuReader::temperature() const {
+  nvmlTemperature_t sensor{.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
+  const NvmlStatus status = CALL(nvmlDeviceGetTemperatureV, &sensor);
+  if (status.code != NVML_ERROR_FUNCTION_NOT_FOUND) {
+    return plausible(status.then(sensor.temperature));
+  }
+  return number<GetTemperature>("nvmlDeviceGetTemperature", NVML_TEMPERATURE_GPU);
+}
+
+Reading<int> GpuReader::temperature_limit(nvmlTemperatureThresholds_t threshold) const {
+  unsigned degrees = 0;
+  const NvmlStatus status = CALL(nvmlDeviceGetTemperatureThreshold, threshold, &degrees);
+  // From Ada on, limits are margins around zero. One taken for degrees would fail every card.
+  if (status.ok() && (degrees < 50 || degrees > 150)) return Absent{Cause::unsupported};
+  return status.then(static_cast<int>(degrees));
+}
+
+Reading<std::uint64_t> GpuReader::throttle_reasons() const {
+  unsigned long long reasons = 0;
+  NvmlStatus status = CALL(nvmlDeviceGetCurrentClocksEventReasons, &reasons);
+  if (status.code == NVML_ERROR_FUNCTION_NOT_FOUND) {
+    status = nvml_->call<GetThrottleReasons>("nvmlDeviceGetCurrentClocksThrottleReasons", device_,
+                                             &reasons);
+  }
+  return status.then<std::uint64_t>(reasons);
+}
+
+Reading<std::uint64_t> GpuReader::nvlink_errors() const {
+  // Up to Hopper a link has the first two counters; Blackwell has the other two. CRC errors are
+  // left out: a few are normal, and one that matters also counts as a replay.
+  constexpr std::array kFields{
+      NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY,
+      NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS};
+  Reading<std::uint64_t> links = field(NVML_FI_DEV_NVLINK_LINK_COUNT);
+  if (!links.known()) return links;
+
+  Reading<std::uint64_t> total = Absent{Cause::unsupported};
+  for (unsigned link = 0; link < std::min<std::uint64_t>(*links, NVML_NVLINK_MAX_LINKS); ++link) {
+    if (field(NVML_FI_DEV_NVLINK_GET_STATE, link).is(0)) continue;  // down, or with no peer
+    for (const unsigned id : kFields) {
+      Reading<std::uint64_t> count = field(id, link);
+      if (count.known()) total = total.value_or(0) + *count;
+      if (!count.known() && !count.unsupported()) return count;
+    }
+  }
+  return total;
+}
+
+Reading<int> GpuReader::compute_processes() const {
+  // With no room for the list, the call gives its length.
+  unsigned count = 0;
+  NvmlStatus status = CALL(nvmlDeviceGetComputeRunningProcesses_v3, &count, nullptr);
+  if (status.code == NVML_ERROR_INSUFFICIENT_SIZE) status.code = NVML_SUCCESS;
+  return plausible(status.then(count));
+}
+
+Reading<nvmlEventSet_t> GpuReader::watch_xids() const {
+  nvmlEventSet_t events = nullptr;
+  NvmlStatus status = ASSAY_NVML(*nvml_, nvmlEventSetCreate, &events);
+  if (status.ok()) status = CALL(nvmlDeviceRegisterEvents, nvmlEventTypeXidCriticalError, events);
+  return status.then(events);
+}
+
+Reading<std::vector<int>> GpuReader::take_xids(nvmlEventSet_t events) const {
+  constexpr std::size_t kMostAtOnce = 64;  // a storm must not keep the sensors waiting
+  std::vector<int> xids;
+  while (xids.size() < kMostAtOnce) {
+    nvmlEventData_t event{};
+    const NvmlStatus status = ASSAY_NVML(*nvml_, nvmlEventSetWait_v2, events, &event, 0U);
+    if (status.code == NVML_ERROR_TIMEOUT) break;
+    // This call fails when any GPU of the node is lost, so it says nothing against this one.
+    if (!status.ok() && xids.empty()) return Absent{Cause::error, describe(status.why())};
+    if (!status.ok()) break;
+    xids.push_back(static_cast<int>(event.eventData & 0xFFFF));
+  }
+  return xids;
+}
+
+}  // namespace assay

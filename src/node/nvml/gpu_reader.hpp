@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/burn_readings.hpp"
+#include "node/nvml/nvml.hpp"
+
+namespace assay {
+
+// Reads one GPU. The methods fill their argument call by call, so that what was read before a hang
+// can still be reported. They throw Unavailable once the GPU is lost.
+class GpuReader {
+ public:
+  GpuReader(const Nvml& nvml, int index);
+
+  void read(GpuHealth& gpu) const;
+  void read(GpuSensors& sensors) const;
+  void read(Counters& counters) const;
+
+  Reading<std::string> uuid() const;
+  // Xids arrive only from here on.
+  Reading<nvmlEventSet_t> watch_xids() const;
+  // Those raised since the last call. Does not block.
+  Reading<std::vector<int>> take_xids(nvmlEventSet_t events) const;
+
+ private:
+  void read(GpuIdentity& identity) const;
+  void read(GpuModes& modes) const;
+  void read(GpuLimits& limits) const;
+
+  Reading<std::uint64_t> ecc_errors(nvmlMemoryErrorType_t type, nvmlEccCounterType_t span) const;
+  Reading<RowRemap> row_remap() const;
+  Reading<int> temperature() const;
+  Reading<int> temperature_limit(nvmlTemperatureThresholds_t threshold) const;
+  Reading<std::uint64_t> throttle_reasons() const;
+  Reading<std::uint64_t> nvlink_errors() const;
+  Reading<int> compute_processes() const;
+  Reading<std::uint64_t> field(unsigned id, unsigned scope = 0) const;
+
+  // For the many functions that end in one `unsigned*`, or in a text buffer and its size.
+  template <class Function, class... Args>
+  Reading<int> number(const char* name, Args... arguments) const;
+  template <class Function>
+  Reading<std::string> text(const char* name) const;
+
+  const Nvml* nvml_;
+  nvmlDevice_t device_ = nullptr;
+};
+
+}  // namespace assay
