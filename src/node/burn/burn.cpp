@@ -1,0 +1,199 @@
+#include "node/burn/burn.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+#include "core/statistics.hpp"
+#include "node/burn/monitor.hpp"
+#include "node/burn/telemetry_log.hpp"
+
+namespace assay::burn {
+namespace {
+
+constexpr Seconds kProgressInterval{0.2};
+constexpr Seconds kNoLimit{1e9};
+
+// The parent's side of one GPU's two workers.
+struct Seat {
+  explicit Seat(GpuBurn& readings) : gpu(&readings), log(readings.limits) {}
+
+  void take_load_message(std::string_view text, double seconds) {
+    LoadMessage message = from_json<LoadMessage>(text);
+    if (message.device) gpu->device = *message.device;
+    if (!message.phase) return;
+    PhaseRun& phase = *message.phase;
+    log.add_progress(phase);
+    if (!gpu->load_after_s && phase.compute && phase.compute->launches > 0) {
+      gpu->load_after_s = seconds;
+    }
+    if (gpu->phases.empty() || gpu->phases.back().name != phase.name) gpu->phases.emplace_back();
+    gpu->phases.back() = std::move(phase);
+  }
+
+  void take_monitor_message(std::string_view text, double seconds) {
+    const auto message = from_json<MonitorMessage>(text);
+    gpu->xids = message.xids;
+    if (message.sensors) log.add_sample(seconds, *message.sensors);
+    if (!message.counters) return;
+    (has_baseline ? gpu->counters_after : gpu->counters_before) = *message.counters;
+    has_baseline = true;
+  }
+
+  GpuBurn* gpu;
+  TelemetryLog log;
+  bool has_baseline = false;
+  WorkerPool::Id load = 0;
+  WorkerPool::Id monitor = 0;
+};
+
+class Supervisor {
+ public:
+  Supervisor(const BurnPlan& plan, const Workloads& workloads, Instant started,
+             const ShowProgress& show)
+      : plan_(&plan), workloads_(&workloads), started_(started), show_(&show) {}
+
+  void start(GpuBurn& gpu, const LoadOrder& order) {
+    Seat& seat = seats_.emplace_back(gpu);
+    seat.load = pool_.start(
+        {.body = [&](const Channel& channel) { workloads_->load(order, channel); },
+         .on_message = [&](auto text) { seat.take_load_message(text, seconds_since(started_)); },
+         .on_end = [&](const auto& reason) { gpu.stopped = reason; },
+         .silence_limit = plan_->driver_timeout,
+         .time_limit = deadline_for({})});
+    seat.monitor = pool_.start(
+        {.body = [&](const Channel& channel) { monitor_gpu(gpu.identity, channel); },
+         .on_message = [&](auto text) { seat.take_monitor_message(text, seconds_since(started_)); },
+         .on_end = [&](const auto& reason) { gpu.telemetry_stopped = reason; },
+         .silence_limit = plan_->driver_timeout,
+         .time_limit = deadline_for({})});
+  }
+
+  // Every GPU begins each phase together, so that the node's power and cooling see the full load.
+  void run_phases() {
+    wait_until_all(&Seat::monitor);
+    for (const Seat& seat : seats_) pool_.release(seat.monitor, kNoLimit);
+    wait_until_all(&Seat::load);
+    phases_began_ = now();
+    for (const PlannedPhase& phase : plan_->phases) {
+      phase_ = phase.spec->name;
+      for (const Seat& seat : seats_) pool_.release(seat.load, deadline_for(phase.duration));
+      wait_until_all(&Seat::load);
+    }
+  }
+
+  // Only among the GPUs that came through the phases: a sick one would take the others down.
+  GpuLinks run_links() {
+    std::vector<GpuIdentity> gpus;
+    for (const Seat& seat : seats_) {
+      if (!seat.gpu->stopped) gpus.push_back(seat.gpu->identity);
+    }
+    if (gpus.size() < (plan_->request.loopback_links ? 1U : 2U)) {
+      return {.stopped = Absent{Cause::not_collected, "fewer than two GPUs finished the burn"}};
+    }
+    phase_ = "links";
+    GpuLinks links;
+    const auto id = pool_.start(
+        {.body = [&](const Channel& channel) { workloads_->links(*plan_, gpus, channel); },
+         .on_message = [&](auto text) { links = from_json<GpuLinks>(text); },
+         .on_end = [&](const auto& reason) { links.stopped = reason; },
+         .silence_limit = 2 * plan_->driver_timeout,  // NCCL's start is one long call
+         .time_limit = deadline_for(plan_->links_duration)});
+    while (pool_.running(id)) step();
+    return links;
+  }
+
+  void finish() {
+    for (const Seat& seat : seats_) pool_.release(seat.monitor, deadline_for({}));
+    pool_.run_to_end();
+    for (const Seat& seat : seats_) seat.gpu->telemetry = seat.log.summary();
+  }
+
+ private:
+  // Room for a phase's minimum of work on a slow card.
+  Seconds deadline_for(Seconds planned) const { return 2 * planned + 4 * plan_->driver_timeout; }
+
+  // Until each such worker has ended or waits for a release.
+  void wait_until_all(WorkerPool::Id Seat::* worker) {
+    const auto at_work = [&](const Seat& seat) {
+      return pool_.running(seat.*worker) && !pool_.waiting(seat.*worker);
+    };
+    while (std::any_of(seats_.begin(), seats_.end(), at_work)) step();
+  }
+
+  void step() {
+    pool_.step();
+    for (const Seat& seat : seats_) {
+      const auto& lost = seat.gpu->telemetry_stopped;
+      if (lost && is_hardware_evidence(*lost)) pool_.stop(seat.load, *lost);
+    }
+    if (now() < progress_due_) return;
+    progress_due_ = now() + kProgressInterval;
+    Progress progress{.phase = phase_};
+    if (phases_began_) {
+      progress.fraction = std::min(1.0, (now() - *phases_began_) / plan_->duration);
+    }
+    for (const Seat& seat : seats_) {
+      progress.gpus.push_back({seat.gpu, seat.log.latest(), seat.log.tensor_tflops()});
+    }
+    (*show_)(progress);
+  }
+
+  const BurnPlan* plan_;
+  const Workloads* workloads_;
+  Instant started_;
+  const ShowProgress* show_;
+  std::deque<Seat> seats_;  // the pool's callbacks point into it
+  WorkerPool pool_;
+  std::string_view phase_ = "starting";
+  std::optional<Instant> phases_began_;
+  Instant progress_due_ = now();
+};
+
+// The GPU that takes a drill's fault.
+std::optional<int> fault_target(const BurnPlan& plan, const std::vector<GpuBurn>& gpus) {
+  if (!plan.fault || gpus.empty()) return std::nullopt;
+  const int target = plan.fault->gpu.value_or(gpus.front().identity.index);
+  if (std::none_of(gpus.begin(), gpus.end(),
+                   [&](const GpuBurn& gpu) { return gpu.identity.index == target; })) {
+    throw InputError(strf("--inject: GPU {} is not among those being burned", target));
+  }
+  return target;
+}
+
+}  // namespace
+
+BurnReadings run_burn(const BurnPlan& plan, const HealthReadings& health,
+                      const Workloads& workloads, Instant started, const ShowProgress& show) {
+  BurnReadings burn{.measured_at = wall_clock(),
+                    .profile = std::string{name_of(plan.profile)},
+                    .planned_seconds = plan.duration.count(),
+                    .gpu_count = health.gpu_count};
+  if (plan.fault) burn.injected = plan.request.inject;
+
+  LoadOrder order{.plan = &plan, .turns = 0};
+  for (const GpuHealth* gpu : select_gpus(health.gpus, plan.request.gpus)) {
+    burn.gpus.push_back({.identity = gpu->identity,
+                         .modes = gpu->modes,
+                         .limits = gpu->limits,
+                         .stopped = reason_not_to_burn(*gpu)});
+    if (!burn.gpus.back().stopped) ++order.turns;
+  }
+  const std::optional<int> target = fault_target(plan, burn.gpus);
+
+  Supervisor supervisor{plan, workloads, started, show};
+  for (GpuBurn& gpu : burn.gpus) {
+    if (gpu.stopped) continue;
+    order.identity = gpu.identity;
+    order.fault = gpu.identity.index == target ? plan.fault : std::nullopt;
+    supervisor.start(gpu, order);
+    ++order.turn;
+  }
+  supervisor.run_phases();
+  if (burn.gpus.size() > 1 || plan.request.loopback_links) burn.links = supervisor.run_links();
+  supervisor.finish();
+  return burn;
+}
+
+}  // namespace assay::burn

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "node/burn/workloads.hpp"
+
+namespace assay::burn {
+
+struct GpuProgress {
+  const GpuBurn* gpu = nullptr;
+  GpuSensors sensors;
+  int tensor_tflops = 0;
+};
+
+struct Progress {
+  std::string_view phase;
+  double fraction = 0;
+  std::vector<GpuProgress> gpus;
+};
+
+using ShowProgress = std::function<void(const Progress&)>;
+
+// Burns the chosen GPUs at once, each with a load worker and a monitor worker. Always returns: a
+// hang, a crash or an interrupt shows in the readings, beside what was measured before it.
+// `started` is when the command began. Throws InputError for a GPU that the node does not have.
+BurnReadings run_burn(const BurnPlan& plan, const HealthReadings& health,
+                      const Workloads& workloads, Instant started, const ShowProgress& show);
+
+}  // namespace assay::burn

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "node/burn/cuda/sweeper.hpp"
+#include "node/burn/plan.hpp"
+
+namespace assay::burn {
+
+// One GPU's CUDA context and all that the loads allocate. The loads only borrow, so that unwinding
+// past a hung kernel frees nothing and cannot block.
+class Gpu {
+ public:
+  static constexpr std::size_t kLaunchSlots = 3;  // compute launches in flight
+  static constexpr std::size_t kCopyLanes = 2;    // one for each direction to keep busy
+  static constexpr std::size_t kCopyBytes = std::size_t{64} << 20;
+
+  // Throws Unavailable if the GPU is in use or this build has no code for it.
+  Gpu(int device, const BurnRequest& request);
+
+  const DeviceFacts& facts() const { return facts_; }
+  bool uses_wgmma() const { return uses_wgmma_; }
+  // That of the code that runs, which is lower than the chip's when the driver compiled older PTX.
+  int code_capability() const { return code_capability_; }
+  std::size_t l2_bytes() const { return l2_bytes_; }
+  std::size_t max_shared_bytes() const { return max_shared_bytes_; }
+
+  // One block for each SM: it asks for more than half of an SM's shared memory.
+  Grid compute_grid(std::size_t shared_bytes) const;
+  // A sweep that has the GPU to itself.
+  Grid full_sweep_grid() const { return {facts_.sm_count * 4, kMaxSweepThreads}; }
+  // Sweeps that must fit in the registers that a tensor block leaves free, both at once.
+  Grid streaming_grid() const { return {facts_.sm_count, kMaxSweepThreads}; }
+  Grid copy_grid() const { return {facts_.sm_count, kMaxSweepThreads / 2}; }
+  // Gives the sweeps the same split of L1 and shared memory as `kernel`, or else their own. An SM
+  // must drain before it changes its split, so kernels that disagree cannot run together.
+  void share_sms_with(Kernel kernel, const Grid& grid) const;
+
+  const Sweeper& compute_sweeper() const { return compute_sweeper_; }
+  const Sweeper& memory_sweeper() const { return memory_sweeper_; }
+  const Sweeper& copy_sweeper(std::size_t lane) const { return copy_sweepers_.at(lane); }
+
+  std::span<BlockRecord> records(std::size_t slot) const;
+  Region host_operands(std::size_t slot) const;
+  Region device_operands(std::size_t slot) const;
+  Region pinned() const { return pinned_.bytes(); }
+  // For the copies, the atomics and L2, which never run together.
+  Region scratch() const { return scratch_.bytes(); }
+  // All other memory that can be had. The first call allocates it.
+  const std::vector<Region>& arena();
+
+  // What the arena was last filled with, and when, for the retention check.
+  struct Filling {
+    Pattern pattern;
+    Instant time;
+  };
+  std::optional<Filling> filling;
+
+ private:
+  void load_kernels() const;
+
+  cudaDeviceProp properties_;
+  DeviceFacts facts_;
+  bool uses_wgmma_ = false;
+  int code_capability_ = 0;
+  std::size_t l2_bytes_;
+  std::size_t max_shared_bytes_;
+
+  Sweeper compute_sweeper_;
+  Sweeper memory_sweeper_;
+  std::array<Sweeper, kCopyLanes> copy_sweepers_;
+  Buffer records_;
+  Buffer host_operands_;
+  Buffer device_operands_;
+  Buffer pinned_;
+  Buffer scratch_;
+  std::vector<Buffer> arena_buffers_;
+  std::vector<Region> arena_;
+};
+
+}  // namespace assay::burn

@@ -1,0 +1,84 @@
+#pragma once
+
+// What the host passes to the kernels, and their addresses for cudaLaunchKernel.
+
+#include <array>
+
+#include "core/burn_phases.hpp"
+#include "node/burn/compute_tally.hpp"
+#include "node/burn/fault.hpp"
+#include "node/burn/patterns.hpp"
+#include "node/burn/tensor_operands.hpp"
+
+namespace assay::burn {
+
+using Kernel = const void*;
+
+struct Injection {
+  std::uint32_t sm = ~0U;  // no SM by default
+  FaultKind kind = FaultKind::bit;
+  std::uint32_t thread = 0;
+  std::uint32_t round = 0;
+  Tamper tamper;
+};
+
+// The argument of every compute kernel. Each block repeats the same round `rounds` times.
+struct ComputeArguments {
+  void* data = nullptr;     // tensor operands, atomic counters or the L2 buffer
+  std::uint32_t bytes = 0;  // of shared memory or of the L2 buffer, for those units
+  std::uint32_t key = 0;
+  std::uint32_t rounds = 0;
+  std::uint32_t ticket = 0;
+  std::uint32_t zero = 0;  // which the compiler cannot know, so it cannot merge the rounds
+  BlockRecord* records = nullptr;
+  Injection injection;
+};
+
+// Null for a format that wgmma does not have.
+Kernel wgmma_kernel(TensorFormat format);
+Kernel mma_sync_kernel(TensorFormat format);
+Kernel scalar_kernel(Unit unit);
+
+inline constexpr std::size_t kSweepChunkBytes = 32768;  // a sweep covers whole chunks
+
+struct WrongWord {
+  std::uint64_t index;
+  std::uint64_t difference;  // the bits that were wrong
+};
+
+struct SweepResult {
+  unsigned long long checked_chunks;
+  unsigned long long wrong_words;
+  std::uint32_t listed;
+  std::array<WrongWord, kMaxListedFaults> examples;
+};
+
+// In device memory, zeroed once. The sweeps of one stream share it.
+struct SweepState {
+  SweepResult result;
+  std::uint32_t next_chunk;
+  std::uint32_t finished_blocks;
+};
+
+// One pass over a buffer. With both `check` and `write`, each word is replaced by its inverse.
+struct SweepArguments {
+  void* memory = nullptr;
+  std::uint64_t bytes = 0;
+  std::uint64_t first_index = 0;  // of the buffer's first word in the pattern
+  Pattern pattern;
+  bool check = false;
+  bool write = false;
+  bool descending = false;
+  SweepState* state = nullptr;
+  SweepResult* publish = nullptr;  // if set, the result so far moves to this host memory
+};
+inline constexpr int kMaxSweepThreads = 256;
+Kernel sweep_kernel(PatternKind kind);
+
+struct FlipArguments {
+  std::uint64_t* word = nullptr;
+  std::uint64_t mask = 0;
+};
+Kernel flip_kernel();
+
+}  // namespace assay::burn

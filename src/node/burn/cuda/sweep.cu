@@ -1,0 +1,120 @@
+// Kernels that write and check patterns in memory.
+
+#include "node/burn/cuda/kernels.hpp"
+
+namespace assay::burn {
+namespace {
+
+// A warp works through a chunk in batches. Each lane has this many 16-byte loads in flight, which
+// with 64 registers still leaves room beside a tensor block.
+constexpr int kPairsInFlight = 8;
+constexpr int kBatchPairs = 32 * kPairsInFlight;
+constexpr int kChunkPairs = kSweepChunkBytes / 16;
+constexpr int kBatches = kChunkPairs / kBatchPairs;
+static_assert(kBatches * kBatchPairs == kChunkPairs);
+
+// A thread lists only its first wrong word, so that wholly broken memory cannot stall the pass.
+struct ThreadScore {
+  std::uint32_t wrong_words = 0;
+
+  __device__ __forceinline__ void add(SweepResult& result, std::uint64_t index,
+                                      std::uint64_t difference) {
+    if (difference == 0 || wrong_words++ > 0) return;
+    const std::uint32_t place = atomicAdd(&result.listed, 1);
+    if (place < kMaxListedFaults) result.examples[place] = {index, difference};
+  }
+};
+
+// `index` is that of the lane's first word.
+__device__ __forceinline__ void check_batch(const ulonglong2* pairs, std::uint64_t index,
+                                            const Pattern& pattern, SweepResult& result,
+                                            ThreadScore& score) {
+  ulonglong2 seen[kPairsInFlight];
+#pragma unroll
+  for (int i = 0; i < kPairsInFlight; ++i) seen[i] = __ldcs(pairs + 32 * i);
+  std::uint64_t any = 0;
+#pragma unroll
+  for (int i = 0; i < kPairsInFlight; ++i) {
+    seen[i].x ^= pattern.word(index + 64 * i);
+    seen[i].y ^= pattern.word(index + 64 * i + 1);
+    any |= seen[i].x | seen[i].y;
+  }
+  if (any == 0) return;
+#pragma unroll
+  for (int i = 0; i < kPairsInFlight; ++i) {
+    score.add(result, index + 64 * i, seen[i].x);
+    score.add(result, index + 64 * i + 1, seen[i].y);
+  }
+}
+
+__device__ __forceinline__ void write_batch(ulonglong2* pairs, std::uint64_t index,
+                                            const Pattern& pattern) {
+#pragma unroll
+  for (int i = 0; i < kPairsInFlight; ++i) {
+    pairs[32 * i] = {pattern.word(index + 64 * i), pattern.word(index + 64 * i + 1)};
+  }
+}
+
+// The last block out readies the state for the next sweep, and hands over the result if asked.
+__device__ __forceinline__ void leave(const SweepArguments& sweep) {
+  __threadfence();
+  __syncthreads();
+  SweepState& state = *sweep.state;
+  if (threadIdx.x != 0 || atomicAdd(&state.finished_blocks, 1) != gridDim.x - 1) return;
+  __threadfence();
+  state.next_chunk = state.finished_blocks = 0;
+  if (sweep.publish == nullptr) return;
+  *sweep.publish = state.result;
+  state.result = {};
+}
+
+template <PatternKind Kind>
+__global__ void __launch_bounds__(kMaxSweepThreads, 4) sweep_memory(const SweepArguments sweep) {
+  const Pattern expected{Kind, sweep.pattern.key, sweep.pattern.invert};
+  const Pattern written{Kind, expected.key, sweep.check ? ~expected.invert : expected.invert};
+  const auto chunks = static_cast<std::uint32_t>(sweep.bytes / kSweepChunkBytes);
+  const int lane = threadIdx.x % 32;
+  SweepState& state = *sweep.state;
+  ThreadScore score;
+  std::uint32_t checked_chunks = 0;
+
+  // Warps draw chunks from a counter, as SMs differ in their bandwidth. Each draws one ahead.
+  std::uint32_t drawn = lane == 0 ? atomicAdd(&state.next_chunk, 1) : 0;
+  for (std::uint32_t turn; (turn = __shfl_sync(~0U, drawn, 0)) < chunks;) {
+    if (lane == 0) drawn = atomicAdd(&state.next_chunk, 1);
+    const std::uint64_t chunk = sweep.descending ? chunks - 1 - turn : turn;
+#pragma unroll 1
+    for (int i = 0; i < kBatches; ++i) {
+      const int batch = sweep.descending ? kBatches - 1 - i : i;
+      const std::uint64_t pair = chunk * kChunkPairs + batch * kBatchPairs + lane;
+      ulonglong2* pairs = static_cast<ulonglong2*>(sweep.memory) + pair;
+      const std::uint64_t index = sweep.first_index + 2 * pair;
+      if (sweep.check) check_batch(pairs, index, expected, state.result, score);
+      if (sweep.write) write_batch(pairs, index, written);
+    }
+    checked_chunks += sweep.check;
+  }
+
+  if (score.wrong_words > 0) atomicAdd(&state.result.wrong_words, score.wrong_words);
+  if (lane == 0 && checked_chunks > 0) atomicAdd(&state.result.checked_chunks, checked_chunks);
+  leave(sweep);
+}
+
+__global__ void flip(const FlipArguments arguments) { *arguments.word ^= arguments.mask; }
+
+}  // namespace
+
+Kernel sweep_kernel(PatternKind kind) {
+  using enum PatternKind;
+  switch (kind) {
+    case solid: return reinterpret_cast<Kernel>(sweep_memory<solid>);
+    case address: return reinterpret_cast<Kernel>(sweep_memory<address>);
+    case walking: return reinterpret_cast<Kernel>(sweep_memory<walking>);
+    case random: break;
+  }
+  return reinterpret_cast<Kernel>(sweep_memory<random>);
+}
+
+Kernel flip_kernel() { return reinterpret_cast<Kernel>(flip); }
+
+}  // namespace assay::burn

@@ -1,0 +1,78 @@
+#include "node/burn/workloads.hpp"
+
+#include <cstdlib>
+
+#include "core/json_codec.hpp"
+#include "node/burn/cuda/all_reduce.hpp"
+#include "node/burn/cuda/peer_links.hpp"
+#include "node/burn/cuda/phase_runner.hpp"
+#include "platform/host.hpp"
+
+namespace assay::burn {
+namespace {
+
+void run_load(const LoadOrder& order, const Channel& channel) {
+  const BurnPlan& plan = *order.plan;
+  // CUDA starts faster with one GPU to open. A list that the user or a scheduler set is kept.
+  setenv("CUDA_VISIBLE_DEVICES", order.identity.uuid->c_str(), 0);
+  run_near_pci_device(order.identity.bus_id.value_or(""));
+
+  channel.doing("starting CUDA");
+  // Static, so that a throw frees nothing: freeing waits for the GPU, which may be hung.
+  static Gpu gpu{find_device(*order.identity.uuid), plan.request};
+  channel.send(to_json(LoadMessage{.device = gpu.facts()}));
+
+  Seconds behind{0};  // a phase that overran is made up for by those after it
+  for (const PlannedPhase& phase : plan.phases) {
+    channel.wait_for_release();
+    channel.doing(strf("phase {}", phase.spec->name));
+    PhaseContext context{.gpu = &gpu,
+                         .spec = phase.spec,
+                         .start = now(),
+                         .duration = phase.duration,
+                         .turn = order.turn,
+                         .turns = order.turns};
+    // These two keep their length, which all GPUs must agree on.
+    if (!phase.spec->pulsed && phase.spec->copies != CopyWork::timed) {
+      context.duration -= std::min(behind, phase.duration / 5);
+    }
+    if (order.fault && order.fault->phase == phase.spec->name) context.fault = order.fault;
+    run_phase(context, plan.driver_timeout,
+              [&](const PhaseRun& run) { channel.send(to_json(LoadMessage{.phase = run})); });
+    behind += now() - context.start - phase.duration;
+  }
+}
+
+void run_links(const BurnPlan& plan, const std::vector<GpuIdentity>& gpus, const Channel& channel) {
+  static std::vector<LinkEnd> ends;  // static for the same reason
+  for (const GpuIdentity& gpu : gpus) {
+    channel.doing(strf("starting CUDA on GPU {}", gpu.index));
+    ends.emplace_back(gpu);
+  }
+
+  GpuLinks links;
+  const auto pairs = plan_peer_copies(static_cast<int>(ends.size()));
+  const Seconds half = plan.links_duration / 2;
+  for (const auto& [from, to] : pairs) {
+    const auto report_copy = [&](const PeerCopy& copy) {
+      channel.doing(strf("the copy from GPU {} to GPU {}", copy.from, copy.to));
+    };
+    links.peer_copies.push_back(
+        test_peer_copy(ends[from], ends[to], half / pairs.size(), report_copy));
+    channel.send(to_json(links));
+  }
+
+  channel.doing("the NCCL all-reduce");
+  const auto report_round = [&](const AllReduce& so_far) {
+    links.all_reduce = so_far;
+    channel.send(to_json(links));
+  };
+  links.all_reduce = test_all_reduce(ends, half, report_round);
+  channel.send(to_json(links));
+}
+
+}  // namespace
+
+Workloads gpu_workloads() { return {run_load, run_links}; }
+
+}  // namespace assay::burn

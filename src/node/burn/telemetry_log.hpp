@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "core/burn_readings.hpp"
+
+namespace assay::burn {
+
+// Reduces one GPU's samples to a summary whose size does not depend on the burn's length.
+class TelemetryLog {
+ public:
+  explicit TelemetryLog(const GpuLimits& limits) : power_limit_w_(limits.power_w.value_or(0)) {}
+
+  // `seconds` counts from the start of the command.
+  void add_sample(double seconds, const GpuSensors& sensors);
+  // Takes the load's latest word on its phase, and adds that phase's medians to it.
+  void add_progress(PhaseRun& phase);
+
+  Telemetry summary() const;
+  const GpuSensors& latest() const { return latest_; }
+  int tensor_tflops() const { return tensor_tflops_; }
+
+ private:
+  using Histogram = std::map<int, std::uint64_t>;
+  struct Step {
+    std::array<double, 4> sums{};
+    double samples = 0;
+  };
+
+  void add_to_series(double seconds);
+  void credit_pending_samples(const PhaseRun& phase);
+
+  double power_limit_w_;
+  Telemetry totals_;
+  GpuSensors latest_;
+  int tensor_tflops_ = 0;
+
+  // Samples wait here until the load confirms that it was still working after they were taken.
+  // Otherwise a link that dropped to idle speed during a hang would read as a broken link.
+  std::vector<GpuSensors> pending_;
+  PhaseRun previous_;
+  Histogram phase_power_;
+  Histogram phase_clock_;
+  std::map<std::pair<int, int>, std::uint64_t> link_states_;
+
+  double step_s_ = 0.25;
+  std::vector<Step> steps_;
+};
+
+}  // namespace assay::burn

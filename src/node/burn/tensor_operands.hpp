@@ -1,0 +1,46 @@
+#pragma once
+
+// Random tensor operands whose products the host can know exactly.
+//
+// A and B each come as 16 slices, a slice being the 32 bytes of K that one instruction takes. A
+// round multiplies every slice of A by every slice of B into the same accumulators: 256 different
+// matrix products for the GPU. Their total is (sum of A's slices) x (sum of B's slices), which is
+// one small product for the host.
+//
+// Elements are random integers times a power of two that is fixed for each row. Their signs are
+// steered so that running sums stay small enough for the accumulator to hold every partial result
+// without rounding. The answer is therefore the same, bit for bit, on every architecture.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace assay::burn {
+
+enum class TensorFormat : std::uint8_t { bf16, fp16, tf32, fp8, int8, fp64 };
+
+inline constexpr int kSlices = 16;
+inline constexpr int kSliceBytes = 32;
+inline constexpr int kTileRows = 128;  // of A: 16 for each of the block's eight warps
+inline constexpr int kWgmmaColumns = 256;
+inline constexpr int kMmaColumns = 64;  // B must fit Turing's 64 KB of shared memory
+
+// Operands are laid out as A[slice][row][32 bytes], then B[slice][column][32 bytes].
+inline constexpr int kOperandBytesA = kSlices * kTileRows * kSliceBytes;
+constexpr int operand_bytes_b(int columns) { return kSlices * columns * kSliceBytes; }
+inline constexpr int kMaxOperandBytes = kOperandBytesA + operand_bytes_b(kWgmmaColumns);
+
+int element_bytes(TensorFormat format);
+// Multiplications and additions that one SM does in a round.
+double tensor_ops_per_round(TensorFormat format, int columns);
+
+// Fills `operands` and returns what one round must give: the sum of its threads' digests.
+std::uint64_t make_exact_operands(TensorFormat format, int columns, std::uint32_t key,
+                                  std::span<std::byte> operands);
+
+// BF16 or FP16 operands with free mantissas and exponents. Their sums round, which reaches the low
+// accumulator bits, but rounding differs by architecture, so only SMs can check one another.
+void make_rounding_operands(TensorFormat format, int columns, std::uint32_t key,
+                            std::span<std::byte> operands);
+
+}  // namespace assay::burn
