@@ -1,0 +1,5 @@
+# The baselines need cuBLAS, which the product itself never uses.
+if(ASSAY_HAVE_CUDA AND TARGET CUDA::cublas)
+  add_executable(assay-baselines EXCLUDE_FROM_ALL baselines.cpp)
+  target_link_libraries(assay-baselines PRIVATE assay_load CUDA::cublas)
+endif()

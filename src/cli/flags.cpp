@@ -1,0 +1,84 @@
+#include "cli/flags.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "platform/http_client.hpp"
+
+namespace assay::cli {
+
+void OutputFlags::add_to(Command& command) {
+  command.option({"--json", "FILE", "Also write the report here; - for standard output"}, json);
+  command.option({"--policy", "FILE", "Judge by this policy. A gate uses its own"}, policy);
+}
+
+void NodeFlags::add_to(Command& command) {
+  command.option({"--node-id", "NAME", "The node's name in the report; by default its host name"},
+                 node_id);
+}
+
+void DriverFlags::add_to(Command& command, bool with_expected_count) {
+  if (with_expected_count) {
+    command.option({"--expect-gpus", "N", "Warn unless the node has this many GPUs"}, expect_gpus,
+                   1, static_cast<int>(kMaxGpus));
+  }
+  command.option({"--driver-timeout", "SECONDS", "How long one driver call or kernel may take"},
+                 timeout_s, 0.1, 3600.0);
+}
+
+HealthOptions DriverFlags::options() const {
+  HealthOptions options{.driver_timeout = Seconds{timeout_s}};
+  if (expect_gpus > 0) options.expected_gpus = expect_gpus;
+  return options;
+}
+
+void add_burn_flags(Command& command, burn::BurnRequest& request) {
+  command.option({"--profile", "NAME", "quick (10 s), standard (60 s) or soak (30 min)"},
+                 request.profile);
+  command.option({"--seconds", "N", "Scale the profile to this length"}, request.seconds, 0.1,
+                 604'800.0);
+  command.option({"--gpus", "LIST", "Burn only these indexes or UUIDs, such as 0,2-3"},
+                 request.gpus);
+  command.option({"--phases", "LIST", "Run only these phases, such as tensor,memory"},
+                 request.phases);
+  command.option({"--buffer-gib", "N", "Pinned host memory for each GPU's PCIe copies"},
+                 request.buffer_gib, 0.01, 1024.0);
+  command.option({"--inject", "FAULT", "Drill: plant a fault, such as bit:sm=17"}, request.inject);
+  command.flag("--mma-sync", request.force_mma_sync, "Use the mma.sync kernels on Hopper too");
+  command.flag("--loopback-links", request.loopback_links,
+               "On one GPU, run the tests between GPUs with it at both ends");
+}
+
+void add_network_flags(Command& command, NetworkOptions& options) {
+  command.option({"--interface", "NAME", "By default, the one with the default route"},
+                 options.interface);
+  command.option({"--external", "HOST", "Also ping this host"}, options.external);
+  command.flag("--passive", options.passive, "Send no probes; they count as unmeasured");
+}
+
+void GateFlags::add_to(Command& command, bool endpoint_required) {
+  command.option({"--endpoint", "URL", "The gate; /validate is added to a URL with no path",
+                  "ASSAY_ENDPOINT", endpoint_required},
+                 endpoint);
+  command.option({"--token-file", "FILE", "A bearer token to send; or set ASSAY_TOKEN"},
+                 token_file);
+  command.option({"--attempts", "N", "How often to try a gate that does not answer"}, attempts, 1,
+                 1000);
+}
+
+GateAddress GateFlags::address() const {
+  constexpr std::size_t kMaxTokenBytes = 16384;
+  const std::string token{trim(token_file.empty() ? environment("ASSAY_TOKEN")
+                                                  : read_text_file(token_file, kMaxTokenBytes))};
+  const bool one_word =
+      std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c <= '~'; });
+  if (!one_word || (token.empty() && !token_file.empty())) {
+    throw InputError((token_file.empty() ? "ASSAY_TOKEN" : token_file) +
+                     ": expected a token, which is one word of ASCII");
+  }
+  return {complete_url(endpoint, "/validate"), token, attempts};
+}
+
+}  // namespace assay::cli

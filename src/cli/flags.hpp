@@ -1,0 +1,43 @@
+#pragma once
+
+// Groups of flags that several verbs share.
+
+#include "node/burn/plan.hpp"
+#include "node/health/health.hpp"
+#include "node/network/network.hpp"
+#include "node/submit.hpp"
+#include "platform/command_line.hpp"
+
+namespace assay::cli {
+
+struct OutputFlags {
+  std::string json;
+  std::string policy;
+  void add_to(Command& command);
+};
+
+struct NodeFlags {
+  std::string node_id;
+  void add_to(Command& command);
+};
+
+struct DriverFlags {
+  double timeout_s = HealthOptions{}.driver_timeout.count();
+  int expect_gpus = 0;
+  void add_to(Command& command, bool with_expected_count);
+  HealthOptions options() const;
+};
+
+void add_burn_flags(Command& command, burn::BurnRequest& request);
+void add_network_flags(Command& command, NetworkOptions& options);
+
+struct GateFlags {
+  std::string endpoint;
+  std::string token_file;
+  int attempts = GateAddress{}.attempts;
+  void add_to(Command& command, bool endpoint_required);
+  // Throws InputError for a bad URL or token.
+  GateAddress address() const;
+};
+
+}  // namespace assay::cli

@@ -1,0 +1,13 @@
+#include "cli/verbs.hpp"
+
+int main(int argc, char** argv) {
+  using namespace assay::cli;
+  assay::CommandLine line{"assay", "Finds out whether a GPU node is fit for production."};
+  add_onboard(line);
+  add_health(line);
+  add_burn(line);
+  add_network(line);
+  add_combine(line);
+  add_submit(line);
+  return line.run(argc, argv);
+}

@@ -1,0 +1,24 @@
+#include "cli/node_report.hpp"
+#include "cli/verbs.hpp"
+
+namespace assay::cli {
+
+void add_network(CommandLine& line) {
+  struct Flags {
+    NetworkOptions network;
+    NodeFlags node;
+    OutputFlags output;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Command command = line.add("network", "Check the node's addresses and ping its gateway",
+                             "assay network --external 192.0.2.10 --json network.json");
+  add_network_flags(command, flags->network);
+  flags->node.add_to(command);
+  flags->output.add_to(command);
+  command.on_run([flags] {
+    const Reporter reporter{flags->output, flags->node};
+    return reporter.publish(reporter.make({.network = collect_network(flags->network)}));
+  });
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,42 @@
+#include "cli/send.hpp"
+
+#include <filesystem>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "platform/terminal.hpp"
+
+namespace assay::cli {
+namespace {
+
+std::string shell_word(const std::string& text) {
+  constexpr const char* kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@%+=,";
+  if (text.find_first_not_of(kPlain) == std::string::npos) return text;
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string{c};
+  return quoted + "'";
+}
+
+std::string path_word(const std::string& path) {
+  return shell_word(std::filesystem::absolute(path).lexically_normal());
+}
+
+}  // namespace
+
+Answer send_report(std::string_view text, const std::string& path, const GateFlags& flags,
+                   const GateAddress& gate) {
+  try {
+    return submit_report(text, gate, [](const std::string& problem, Seconds pause) {
+      Terminal::err().line(strf("{}; trying again in {:.1f} s", printable(problem), pause.count()));
+    });
+  } catch (const GateAway& away) {
+    const std::string token =
+        flags.token_file.empty() ? "" : " --token-file " + path_word(flags.token_file);
+    throw GateAway(
+        strf("{}. The report is saved; send it with: assay submit --report {} --endpoint {}{}",
+             away.what(), path_word(path), shell_word(flags.endpoint), token));
+  }
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,112 @@
+#include "gate/decide.hpp"
+
+#include <algorithm>
+
+#include "rules/judge.hpp"
+#include "rules/rule.hpp"
+
+namespace assay::gate {
+namespace {
+
+using rules::Policy;
+using Hours = std::chrono::duration<double, std::chrono::hours::period>;
+
+// These say whether the report can carry a decision at all, so no severity setting reaches them.
+class Admission {
+ public:
+  Admission(const Report& report, const Policy& policy, Timestamp now) {
+    check_evidence(report, policy);
+    check_age(report, policy, now);
+    if (report.origin != Origin::live) {
+      add("origin", rules::warn(std::string{name_of(report.origin)},
+                                "only a live run with no injected fault can be provisioned",
+                                "run assay onboard on the node"));
+    }
+  }
+  const std::vector<Finding>& findings() const { return findings_; }
+
+ private:
+  void add(const char* name, rules::Outcome outcome) {
+    outcome.finding.name = name;
+    outcome.finding.subject = "report";
+    findings_.push_back(outcome.finding);
+  }
+
+  void lacks(const std::string& detail, const std::string& action = "run assay onboard") {
+    add("evidence", rules::unmeasured(detail, action));
+  }
+
+  void check_evidence(const Report& report, const Policy& policy) {
+    if (report.checks.empty()) lacks("the report has no checks");
+    if (!report.readings.empty()) {
+      for (const Section section : policy.require) {
+        if (!report.readings.has(section))
+          lacks(strf("there are no {} readings", name_of(section)));
+      }
+    } else if (!policy.trust_node_checks) {
+      lacks("the report has no readings to judge",
+            "run assay onboard, or set trust_node_checks in the policy");
+    }
+    // With no readings the verdict is evidence too, and may know of a check that was left out.
+    const Status verdict = report.verdict.value_or(Status::pass);
+    if (report.readings.empty() && verdict > std::max(verdict_of(report.checks), Status::pass)) {
+      add("verdict", rules::suspect(std::string{name_of(verdict)},
+                                    "the node's verdict is worse than any of its checks",
+                                    "find out why on the node, and rerun"));
+    }
+  }
+
+  void check_age(const Report& report, const Policy& policy, Timestamp now) {
+    constexpr Hours kClockSkew{1};
+    const Hours limit{policy.max_report_age_hours};
+    if (limit == Hours::zero()) return;
+    // A section has its own time, so that combining cannot make an old burn look fresh.
+    std::vector<Timestamp> times;
+    if (report.timestamp) times.push_back(*report.timestamp);
+    for (const Section section : kSections) {
+      if (const auto time = report.readings.measured_at(section)) times.push_back(*time);
+    }
+    if (times.empty()) return;
+    const auto [oldest, newest] = std::minmax_element(times.begin(), times.end());
+    if (const Hours age = now - *oldest; age > limit) {
+      add("report_age",
+          rules::warn(strf("{:.1f} hours", age.count()),
+                      strf("the limit is {:g} hours", limit.count()), "run assay onboard again"));
+    } else if (*newest - now > kClockSkew) {
+      add("report_age", rules::warn(format_timestamp(*newest), "the report is dated in the future",
+                                    "set the node's clock and rerun"));
+    }
+  }
+
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+Answer decide(const Report& report, const Policy& policy, Timestamp now) {
+  Answer answer{.node_id = report.node_id,
+                .report_id = report.report_id,
+                .report_ts = report.timestamp.value_or(now),
+                .findings = rules::judge(report.readings, policy)};
+  auto& findings = answer.findings;
+  const auto append = [&](const std::vector<Finding>& more) {
+    findings.insert(findings.end(), more.begin(), more.end());
+  };
+  append(rules::foreign_checks(report));
+  append(Admission{report, policy, now}.findings());
+
+  for (const Status status : {Status::fail, Status::warn}) {
+    for (const Finding& finding : findings) {
+      if (finding.status == status) answer.reasons.push_back(describe(finding));
+    }
+  }
+  const Status verdict = verdict_of(findings);
+  if (verdict == Status::fail) answer.decision = Decision::rma;
+  if (verdict == Status::pass) answer.decision = Decision::provision;
+  if (verdict == Status::warn && answer.reasons.empty()) {
+    answer.reasons.emplace_back("no check passed: every one is N/A");
+  }
+  return answer;
+}
+
+}  // namespace assay::gate
