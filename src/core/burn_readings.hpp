@@ -74,7 +74,7 @@ struct PhaseRun {
   double seconds = 0;
   bool complete = false;              // it did its minimum of work and ran its time
   std::optional<std::string> lacks;   // the feature that this chip does not have
-  std::optional<int> median_power_w;  // this and the clock only where enough samples fell
+  std::optional<int> median_power_w;  // this and the clock only in the long phases
   std::optional<int> median_sm_clock_mhz;
   std::optional<ComputeRun> compute;
   std::optional<MemoryRun> memory;

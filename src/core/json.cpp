@@ -173,6 +173,18 @@ std::string json_array(const std::vector<std::string>& items) {
   return lay_out('[', items, ']', flat);
 }
 
+std::string json_minified(std::string_view text) {
+  std::string out;
+  bool in_string = false;
+  bool escaped = false;
+  for (const char c : text) {
+    if (in_string || (c != ' ' && c != '\n')) out += c;
+    if (c == '"' && !escaped) in_string = !in_string;
+    escaped = c == '\\' && !escaped;
+  }
+  return out;
+}
+
 JsonObjectWriter& JsonObjectWriter::add(std::string_view key, std::string_view encoded_value) {
   members_.push_back(strf("\"{}\": {}", key, encoded_value));
   flat_ = flat_ && !is_container(encoded_value);

@@ -62,6 +62,9 @@ std::string json_number(double value);
 // small and readable.
 std::string json_array(const std::vector<std::string>& items);
 
+// The same JSON with no white space between its values.
+std::string json_minified(std::string_view text);
+
 class JsonObjectWriter {
  public:
   JsonObjectWriter& add(std::string_view key, std::string_view encoded_value);

@@ -100,7 +100,10 @@ std::string write_report(const Report& report) {
   write_member(object, "verdict", report.verdict);
   write_member(object, "checks", report.checks);
   write_member(object, "readings", report.readings);
-  return object.text() + '\n';
+  // Layout helps with a report that a person might read, and only swells a large one.
+  constexpr std::size_t kLargestLaidOut = 64'000;
+  const std::string text = object.text();
+  return (text.size() > kLargestLaidOut ? json_minified(text) : text) + '\n';
 }
 
 void check_id(std::string_view field, std::string_view id) {

@@ -37,6 +37,8 @@ void add_number(CLI::App& app, const Command::Text& text, Number& value, Number 
 
 }  // namespace
 
+// The analyzer takes the shared_ptr inside CLI11's callbacks for a leak.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
   app_->add_flag(name, value, help);
 }
@@ -67,6 +69,8 @@ CommandLine::CommandLine(const std::string& program, const std::string& summary)
   app_->require_subcommand(1);
   app_->footer("Exit codes: 0 PASS or PROVISION, 1 FAIL or RMA, 2 could not run, 3 WARN or HOLD.");
 }
+
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 CommandLine::~CommandLine() = default;
 

@@ -92,10 +92,15 @@ WorkerPool::WorkerPool() = default;
 WorkerPool::~WorkerPool() {
   for (const auto& worker : workers_) {
     if (worker->pid > 0) kill(worker->pid, SIGKILL);
+    worker->socket = Descriptor{};
   }
-  const Instant deadline = now() + kExitGrace;
+  reap_ended(kExitGrace);
+}
+
+void WorkerPool::reap_ended(Seconds limit) {
+  const Instant deadline = now() + limit;
   for (const auto& worker : workers_) {
-    if (worker->pid > 0) reap(worker->pid, deadline);
+    if (worker->pid > 0 && !worker->socket.valid() && reap(worker->pid, deadline)) worker->pid = 0;
   }
 }
 
@@ -105,7 +110,7 @@ void WorkerPool::run_child(const WorkerSpec& spec, int fd, int parent_pid) {
   setpgid(0, 0);  // Ctrl-C goes to the parent alone
   dup2(fd, kChildFd);
   const int null = open("/dev/null", O_RDWR);
-  for (int stream = 0; stream < kChildFd; ++stream) dup2(null, stream);
+  for (int stream = 0; stream < kChildFd; ++stream) null < 0 ? close(stream) : dup2(null, stream);
   closefrom(kChildFd + 1);
 
   const Channel channel{kChildFd};

@@ -67,6 +67,8 @@ class WorkerPool {
   // whether any is still running.
   bool step();
   void run_to_end();
+  // Waits up to `limit` for ended workers to be gone. Only then has the driver freed their memory.
+  void reap_ended(Seconds limit);
 
  private:
   struct Worker;

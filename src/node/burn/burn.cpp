@@ -15,6 +15,17 @@ namespace {
 constexpr Seconds kProgressInterval{0.2};
 constexpr Seconds kNoLimit{1e9};
 
+// Only the first phase that finds wrong words lists examples, which bounds the report's size.
+template <class Run>
+void drop_repeated_examples(std::vector<PhaseRun>& phases, std::optional<Run> PhaseRun::* part) {
+  bool listed = false;
+  for (PhaseRun& phase : phases) {
+    std::optional<Run>& run = phase.*part;
+    if (run && listed) run->faults.clear();
+    listed = listed || (run && !run->faults.empty());
+  }
+}
+
 // The parent's side of one GPU's two workers.
 struct Seat {
   explicit Seat(GpuBurn& readings) : gpu(&readings), log(readings.limits) {}
@@ -30,6 +41,8 @@ struct Seat {
     }
     if (gpu->phases.empty() || gpu->phases.back().name != phase.name) gpu->phases.emplace_back();
     gpu->phases.back() = std::move(phase);
+    drop_repeated_examples(gpu->phases, &PhaseRun::memory);
+    drop_repeated_examples(gpu->phases, &PhaseRun::copies);
   }
 
   void take_monitor_message(std::string_view text, double seconds) {
@@ -93,6 +106,7 @@ class Supervisor {
       return {.stopped = Absent{Cause::not_collected, "fewer than two GPUs finished the burn"}};
     }
     phase_ = "links";
+    pool_.reap_ended(plan_->driver_timeout / 3);
     GpuLinks links;
     const auto id = pool_.start(
         {.body = [&](const Channel& channel) { workloads_->links(*plan_, gpus, channel); },

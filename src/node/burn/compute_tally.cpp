@@ -8,7 +8,6 @@
 namespace assay::burn {
 
 void ComputeTally::add(const FinishedLaunch& launch) {
-  constexpr std::uint32_t kMostSms = 1024;
   std::vector<std::uint64_t> digests;
   std::vector<std::uint64_t> times;
   for (const BlockRecord& record : launch.records) {
@@ -46,6 +45,7 @@ void ComputeTally::add(const FinishedLaunch& launch) {
 std::map<int, double> ComputeTally::relative_times() const {
   std::map<int, double> times;
   std::vector<double> all;
+  all.reserve(scores_.size());
   for (const auto& [sm, score] : scores_) {
     all.push_back(times[sm] = ratio(score.nanoseconds, score.rounds));
   }

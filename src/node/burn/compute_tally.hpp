@@ -7,6 +7,8 @@
 
 namespace assay::burn {
 
+inline constexpr std::uint32_t kMostSms = 1024;
+
 // What one block writes to host memory. A ticket tells this launch's words from stale ones.
 struct BlockRecord {
   std::uint32_t sm;

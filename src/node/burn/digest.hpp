@@ -6,10 +6,16 @@
 
 #ifdef __CUDACC__
 #define ASSAY_HOST_DEVICE __host__ __device__ __forceinline__
-#define ASSAY_UNROLL _Pragma("unroll")
 #else
 #define ASSAY_HOST_DEVICE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define ASSAY_UNROLL _Pragma("unroll")
+#define ASSAY_KEEP_LOOP _Pragma("unroll 1")
+#else
 #define ASSAY_UNROLL
+#define ASSAY_KEEP_LOOP
 #endif
 
 namespace assay::burn {
@@ -45,3 +51,4 @@ struct Tamper {
 };
 
 }  // namespace assay::burn
+#include <cstdio>

@@ -6,7 +6,7 @@ namespace assay::burn {
 
 enum class PatternKind : std::uint8_t {
   solid,    // the key in every word
-  address,  // with an odd key no two words are alike, which shows a broken address line
+  address,  // a multiple of the key, unlike any other word, which shows a broken address line
   walking,  // one set bit, which moves on with every word
   random,
 };
@@ -15,7 +15,7 @@ enum class PatternKind : std::uint8_t {
 struct Pattern {
   PatternKind kind = PatternKind::solid;
   std::uint64_t key = 0;
-  std::uint64_t invert = 0;  // all ones for the inverse
+  std::uint64_t invert = 0;  // the bits to invert in every word
 
   Pattern inverse() const { return {kind, key, ~invert}; }
 

@@ -99,6 +99,10 @@ std::optional<Absent> reason_not_to_burn(const GpuHealth& gpu) {
   if (gpu.modes.mig.is(true)) {
     return Absent{Cause::in_use, "MIG mode is on, so no one program can reach the whole GPU"};
   }
+  if (!gpu.compute_processes.known() && !gpu.compute_processes.unsupported()) {
+    const Absent& why = gpu.compute_processes.why();
+    return Absent{why.absent, "cannot tell whether the GPU is in use: " + describe(why)};
+  }
   if (const int others = gpu.compute_processes.value_or(0); others > 0) {
     return Absent{Cause::in_use, strf("the GPU is in use by {}, and was left alone",
                                       counted(others, "other process", "other processes"))};

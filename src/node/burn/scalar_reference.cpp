@@ -17,7 +17,7 @@ std::uint64_t sum_over_threads(ThreadDigest digest_of) {
 template <class Arithmetic>
 std::uint64_t chain_digest(std::uint32_t key) {
   return sum_over_threads(
-      [&](std::uint32_t thread) { return chain_round<Arithmetic>(key, thread, {}); });
+      [&](std::uint32_t thread) { return Chains<Arithmetic>{key, thread}.round(0, {}); });
 }
 
 std::uint64_t atomics_digest(std::uint32_t key) {

@@ -45,7 +45,7 @@ struct Fp64Arithmetic {
   }
   static ASSAY_HOST_DEVICE std::uint32_t word(double x) {
     const auto bits = reinterpret_bits<std::uint64_t>(x);
-    return static_cast<std::uint32_t>(bits ^ bits >> 32);
+    return static_cast<std::uint32_t>(bits) + static_cast<std::uint32_t>(bits >> 32);
   }
 };
 
@@ -74,43 +74,54 @@ struct DivideArithmetic : Fp32Arithmetic {
 inline constexpr int kChains = 8;  // independent, to keep the pipeline full
 inline constexpr int kChainSteps = 128;
 
-// Every step's result enters the digest, so a later step cannot round an error away.
+// One thread's chains of arithmetic.
 template <class Arithmetic>
-ASSAY_HOST_DEVICE std::uint32_t chain_round(std::uint32_t key, std::uint32_t thread,
-                                            Tamper tamper) {
-  using Values = std::array<typename Arithmetic::Value, kChains>;
-  const std::uint32_t seed = scramble(key, thread);
-  Values x{};
-  Values m{};
-  Values c{};
-  std::array<std::uint32_t, kChains / 2> sums{};  // one three-way addition takes two results
-  ASSAY_UNROLL
-  for (int i = 0; i < kChains; ++i) {
-    x[i] = Arithmetic::make(scramble(seed, i));
-    m[i] = Arithmetic::make(scramble(seed, kChains + i));
-    c[i] = Arithmetic::make(scramble(seed, 2 * kChains + i));
-  }
-  constexpr int kTurns = 8;
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-  for (int lap = 0; lap < kChainSteps / kTurns; ++lap) {
+class Chains {
+ public:
+  ASSAY_HOST_DEVICE Chains(std::uint32_t key, std::uint32_t thread) : thread_(thread) {
+    const std::uint32_t seed = scramble(key, thread);
     ASSAY_UNROLL
-    for (int turn = 0; turn < kTurns; ++turn) {
-      ASSAY_UNROLL
-      for (int i = 0; i < kChains; ++i) {
-        x[i] = Arithmetic::step(x[i], m[(i + turn) % kChains], c[(i + 3 * turn) % kChains], turn);
-        sums[i / 2] += Arithmetic::word(x[i]);
-      }
+    for (int i = 0; i < kChains; ++i) {
+      start_[i] = Arithmetic::make(scramble(seed, i));
+      m_[i] = Arithmetic::make(scramble(seed, kChains + i));
+      c_[i] = Arithmetic::make(scramble(seed, 2 * kChains + i));
     }
-    ASSAY_UNROLL
-    for (int i = 0; i < kChains / 2; ++i) sums[i] = rotate_left(sums[i], 5);
   }
-  std::uint32_t digest = fold(thread, tamper(Arithmetic::word(x[0])));
-  ASSAY_UNROLL
-  for (int i = 0; i < kChains / 2; ++i) digest = fold(digest, sums[i]);
-  return digest;
-}
+
+  // Every step's result enters the digest, so a later step cannot round an error away.
+  ASSAY_HOST_DEVICE std::uint32_t round(std::uint32_t zero, Tamper tamper) const {
+    Values x{};
+    ASSAY_UNROLL
+    for (int i = 0; i < kChains; ++i) x[i] = start_[i] + static_cast<Value>(zero);
+    std::array<std::uint32_t, kChains / 2> sums{};  // one three-way addition takes two results
+    ASSAY_KEEP_LOOP
+    for (int lap = 0; lap < kChainSteps / kChains; ++lap) {
+      ASSAY_UNROLL
+      for (int turn = 0; turn < kChains; ++turn) {
+        ASSAY_UNROLL
+        for (int i = 0; i < kChains; ++i) {
+          x[i] = Arithmetic::step(x[i], m_[turn], c_[(i + turn) % kChains], turn);
+          sums[i / 2] += Arithmetic::word(x[i]);
+        }
+      }
+      ASSAY_UNROLL
+      for (int i = 0; i < kChains / 2; ++i) sums[i] = rotate_left(sums[i], 5);
+    }
+    std::uint32_t digest = fold(thread_, tamper(Arithmetic::word(x[0])));
+    ASSAY_UNROLL
+    for (int i = 0; i < kChains / 2; ++i) digest = fold(digest, sums[i]);
+    return digest;
+  }
+
+ private:
+  using Value = typename Arithmetic::Value;
+  using Values = std::array<Value, kChains>;
+
+  std::uint32_t thread_;
+  Values start_{};
+  Values m_{};
+  Values c_{};
+};
 
 // Atomics: all threads update shared counters, one counter for each thread to read back. Every
 // operation commutes, so the outcome does not depend on the order.

@@ -15,6 +15,7 @@ constexpr std::size_t kMostLinkStates = 8;
 // Time for the link to train up, and for the power controller to settle, after a phase begins.
 constexpr double kSettleSeconds = 0.4;
 constexpr double kFullPowerShare = 0.9;
+constexpr double kLongPhaseShare = 0.1;
 
 int rounded(double value) { return static_cast<int>(std::lround(value)); }
 
@@ -102,8 +103,10 @@ void TelemetryLog::add_progress(PhaseRun& phase) {
   } else if (interval > 0.05) {
     tensor_tflops_ = rounded((work_done(phase) - work_done(previous_)) / interval);
   }
-  phase.median_power_w = median_of(phase_power_);
-  phase.median_sm_clock_mhz = median_of(phase_clock_);
+  if (spec != nullptr && spec->share >= kLongPhaseShare) {
+    phase.median_power_w = median_of(phase_power_);
+    phase.median_sm_clock_mhz = median_of(phase_clock_);
+  }
   previous_ = phase;
 }
 

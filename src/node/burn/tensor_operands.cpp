@@ -118,27 +118,25 @@ class ExactProduct {
   static constexpr int kDepth = kSliceBytes / kRules.bytes;
 
   // A row of A or a column of B, summed over the slices.
-  struct Line {
-    std::array<std::int32_t, kDepth> sum{};
-    double scale = 1;
-  };
+  using Line = std::array<std::int32_t, kDepth>;
 
-  static std::vector<Line> make_side(int count, Range range, std::uint32_t seed,
-                                     std::span<std::byte> out) {
+  std::vector<Line> make_side(int count, Range range, std::uint32_t seed,
+                              std::span<std::byte> out) {
+    const double scale =
+        std::ldexp(1.0, uniform(seed, kRules.lowest_exponent, kRules.highest_exponent));
+    scale_ *= scale;
     std::vector<Line> lines(count);
     for (int index = 0; index < count; ++index) {
-      Line& line = lines[index];
+      Line& sum = lines[index];
       const std::uint32_t line_seed = scramble(seed, index);
-      line.scale =
-          std::ldexp(1.0, uniform(line_seed, kRules.lowest_exponent, kRules.highest_exponent));
       for (int slice = 0; slice < kSlices; ++slice) {
         std::array<decltype(encode<Format>(0, 0)), kDepth> encoded{};
         for (int k = 0; k < kDepth; ++k) {
           std::int32_t value =
               uniform(scramble(line_seed, slice * kDepth + k), -range.element, range.element);
-          value = std::abs(line.sum[k] + value) > range.sum ? -value : value;
-          line.sum[k] += value;
-          encoded[k] = encode<Format>(value, line.scale);
+          value = std::abs(sum[k] + value) > range.sum ? -value : value;
+          sum[k] += value;
+          encoded[k] = encode<Format>(value, scale);
         }
         static_assert(sizeof encoded == kSliceBytes);
         std::memcpy(&out[std::size_t{kSliceBytes} * (slice * count + index)], &encoded,
@@ -148,11 +146,11 @@ class ExactProduct {
     return lines;
   }
 
-  static std::uint32_t fold_result(std::uint32_t digest, const Line& a, const Line& b) {
+  std::uint32_t fold_result(std::uint32_t digest, const Line& a, const Line& b) const {
     using Sum = std::conditional_t<Format == fp64, std::int64_t, std::int32_t>;
     Sum sum = 0;
-    for (int k = 0; k < kDepth; ++k) sum += Sum{a.sum[k]} * b.sum[k];
-    const double value = static_cast<double>(sum) * a.scale * b.scale;
+    for (int k = 0; k < kDepth; ++k) sum += Sum{a[k]} * b[k];
+    const double value = static_cast<double>(sum) * scale_;
     if constexpr (Format == int8) {
       return fold(digest, static_cast<std::uint32_t>(sum));
     } else if constexpr (Format == fp64) {
@@ -164,6 +162,7 @@ class ExactProduct {
     }
   }
 
+  double scale_ = 1;  // of the product
   std::vector<Line> a_;
   std::vector<Line> b_;
 };

@@ -7,7 +7,7 @@
 // matrix products for the GPU. Their total is (sum of A's slices) x (sum of B's slices), which is
 // one small product for the host.
 //
-// Elements are random integers times a power of two that is fixed for each row. Their signs are
+// Elements are random integers times a power of two that each launch draws anew. Their signs are
 // steered so that running sums stay small enough for the accumulator to hold every partial result
 // without rounding. The answer is therefore the same, bit for bit, on every architecture.
 

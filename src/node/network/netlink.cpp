@@ -23,7 +23,7 @@ template <class T>
 T read_as(Bytes bytes) {
   if (bytes.size() < sizeof(T)) fail("a message is cut short");
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

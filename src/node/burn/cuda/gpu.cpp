@@ -37,7 +37,9 @@ cudaDeviceProp open_device(int device) {
   check_cuda(cudaSetDevice(device), "create a context");
   // Inside a container NVML may list no other process, but their memory still shows.
   const std::size_t free = free_bytes();
-  if (properties.integrated == 0 && free < properties.totalGlobalMem / 4 * 3) {
+  // The allowance covers our own context and a desktop session.
+  const std::size_t allowance = std::max(std::size_t{2} << 30, properties.totalGlobalMem / 20);
+  if (properties.integrated == 0 && free + allowance < properties.totalGlobalMem) {
     throw Unavailable(Cause::in_use,
                       strf("only {} of {} MiB are free, so the GPU is in use and was left alone",
                            free >> 20, properties.totalGlobalMem >> 20));

@@ -28,7 +28,7 @@ class Gpu {
   // A sweep that has the GPU to itself.
   Grid full_sweep_grid() const { return {facts_.sm_count * 4, kMaxSweepThreads}; }
   // Sweeps that must fit in the registers that a tensor block leaves free, both at once.
-  Grid streaming_grid() const { return {facts_.sm_count, kMaxSweepThreads}; }
+  Grid streaming_grid() const { return {facts_.sm_count, kStreamingThreads, 0, true}; }
   Grid copy_grid() const { return {facts_.sm_count, kMaxSweepThreads / 2}; }
   // Gives the sweeps the same split of L1 and shared memory as `kernel`, or else their own. An SM
   // must drain before it changes its split, so kernels that disagree cannot run together.
@@ -55,6 +55,9 @@ class Gpu {
   std::optional<Filling> filling;
 
  private:
+  // Sets how the combined phase shares the power limit between memory and tensor cores.
+  static constexpr int kStreamingThreads = 224;
+
   void load_kernels() const;
 
   cudaDeviceProp properties_;

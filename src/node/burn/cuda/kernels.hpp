@@ -58,6 +58,7 @@ struct SweepState {
   SweepResult result;
   std::uint32_t next_chunk;
   std::uint32_t finished_blocks;
+  std::array<std::uint32_t, kMostSms> claimed_sms;
 };
 
 // One pass over a buffer. With both `check` and `write`, each word is replaced by its inverse.
@@ -69,6 +70,7 @@ struct SweepArguments {
   bool check = false;
   bool write = false;
   bool descending = false;
+  bool one_block_per_sm = false;
   SweepState* state = nullptr;
   SweepResult* publish = nullptr;  // if set, the result so far moves to this host memory
 };

@@ -9,6 +9,7 @@ struct Grid {
   int blocks = 1;
   int threads = 1;
   std::size_t shared_bytes = 0;
+  bool one_block_per_sm = false;  // for a sweep: any further block on an SM does nothing
 };
 
 template <class Arguments>

@@ -80,7 +80,8 @@ class MemoryLoad final : public Load {
     } else {
       // Mostly reads, as in training. A read is also the only access that checks anything.
       const int reads = work_ == MemoryWork::streaming ? 7 : 1;
-      const Pattern pattern{address, key | 1};
+      // Each word holds its own address, under a random mask that gives every cell either value.
+      const Pattern pattern{address, sizeof(std::uint64_t), key};
       planned_.push_back({{pattern, SweepMode::write}, "address"});
       planned_.insert(planned_.end(), reads, {{pattern, SweepMode::check}, "address", true});
     }

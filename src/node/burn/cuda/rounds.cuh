@@ -42,7 +42,8 @@ __device__ __forceinline__ void run_rounds(const ComputeArguments& arguments, Ro
 
   const Injection& injection = arguments.injection;
   const bool drilled = injection.sm == sm_id();
-  const std::uint32_t rounds = arguments.rounds - (drilled && injection.kind == FaultKind::skip);
+  const bool skips = drilled && injection.kind == FaultKind::skip;
+  const std::uint32_t rounds = arguments.rounds - (skips ? 1 : 0);
   unsigned long long total = 0;
 #pragma unroll 1
   for (std::uint32_t i = 0; i < rounds; ++i) {

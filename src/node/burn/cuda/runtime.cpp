@@ -18,6 +18,17 @@ std::string uuid_text(const cudaUUID_t& uuid) {
   return text;
 }
 
+std::string describe_driver_shortfall() {
+  int offered = 0;
+  if (cudaDriverGetVersion(&offered) != cudaSuccess || offered == 0) {
+    return "the driver's libcuda.so.1 is not installed";
+  }
+  return strf(
+      "the driver offers CUDA {}.{} and this build needs CUDA {}; update the driver, or "
+      "build assay with an older toolkit (12.4 or later)",
+      offered / 1000, offered % 1000 / 10, CUDART_VERSION / 1000);
+}
+
 }  // namespace
 
 void check_cuda(cudaError_t status, std::string_view doing) {
@@ -30,9 +41,7 @@ void check_cuda(cudaError_t status, std::string_view doing) {
     case cudaErrorNvlinkUncorrectable:
       throw failure(Cause::hardware_fault, cudaGetErrorString(status));
     case cudaErrorDevicesUnavailable: throw failure(Cause::in_use, cudaGetErrorString(status));
-    case cudaErrorInsufficientDriver:
-      throw failure(Cause::error, strf("libcuda is missing, or too old for this CUDA {} build",
-                                       CUDART_VERSION / 1000));
+    case cudaErrorInsufficientDriver: throw failure(Cause::error, describe_driver_shortfall());
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorInvalidDeviceFunction:
     case cudaErrorUnsupportedPtxVersion:

@@ -8,7 +8,8 @@ namespace {
 
 // The special-function unit's raw approximations, each on a fresh argument from 1 to 2.
 struct SpecialArithmetic : Fp32Arithmetic {
-  static __host__ __device__ __forceinline__ float step(float x, float m, float c, int turn) {
+  static __host__ __device__ __forceinline__ float step(float x, float m, float c,
+                                                        [[maybe_unused]] int turn) {
     const std::uint32_t bits = word(x) * (word(m) | 1) + word(c);
     float value = reinterpret_bits<float>(bits >> 9 | 0x3F800000);
 #ifdef __CUDA_ARCH__
@@ -23,9 +24,9 @@ struct SpecialArithmetic : Fp32Arithmetic {
 
 template <class Arithmetic>
 __global__ void __launch_bounds__(kBlockThreads, 1) chain_burn(const ComputeArguments arguments) {
-  run_rounds(arguments, [&](std::uint32_t zero, Tamper tamper) {
-    return chain_round<Arithmetic>(arguments.key + zero, threadIdx.x, tamper);
-  });
+  const Chains<Arithmetic> chains{arguments.key, threadIdx.x};
+  run_rounds(arguments,
+             [&](std::uint32_t zero, Tamper tamper) { return chains.round(zero, tamper); });
 }
 
 __device__ __forceinline__ void apply(std::uint32_t* counters, const AtomicUpdate& update) {

@@ -1,6 +1,6 @@
 // Kernels that write and check patterns in memory.
 
-#include "node/burn/cuda/kernels.hpp"
+#include "node/burn/cuda/rounds.cuh"
 
 namespace assay::burn {
 namespace {
@@ -55,6 +55,15 @@ __device__ __forceinline__ void write_batch(ulonglong2* pairs, std::uint64_t ind
   }
 }
 
+// Two long-running blocks on one SM would keep a tensor block off it, and the whole launch would
+// wait. The second leaves at once; the other SMs draw its share.
+__device__ __forceinline__ bool claim_sm(const SweepArguments& sweep) {
+  if (!sweep.one_block_per_sm) return true;
+  const bool first =
+      threadIdx.x == 0 && atomicExch(&sweep.state->claimed_sms[sm_id() % kMostSms], 1) == 0;
+  return __syncthreads_or(first ? 1 : 0) != 0;
+}
+
 // The last block out readies the state for the next sweep, and hands over the result if asked.
 __device__ __forceinline__ void leave(const SweepArguments& sweep) {
   __threadfence();
@@ -63,6 +72,7 @@ __device__ __forceinline__ void leave(const SweepArguments& sweep) {
   if (threadIdx.x != 0 || atomicAdd(&state.finished_blocks, 1) != gridDim.x - 1) return;
   __threadfence();
   state.next_chunk = state.finished_blocks = 0;
+  if (sweep.one_block_per_sm) state.claimed_sms = {};
   if (sweep.publish == nullptr) return;
   *sweep.publish = state.result;
   state.result = {};
@@ -70,6 +80,10 @@ __device__ __forceinline__ void leave(const SweepArguments& sweep) {
 
 template <PatternKind Kind>
 __global__ void __launch_bounds__(kMaxSweepThreads, 4) sweep_memory(const SweepArguments sweep) {
+  if (!claim_sm(sweep)) {
+    leave(sweep);
+    return;
+  }
   const Pattern expected{Kind, sweep.pattern.key, sweep.pattern.invert};
   const Pattern written{Kind, expected.key, sweep.check ? ~expected.invert : expected.invert};
   const auto chunks = static_cast<std::uint32_t>(sweep.bytes / kSweepChunkBytes);
@@ -92,7 +106,7 @@ __global__ void __launch_bounds__(kMaxSweepThreads, 4) sweep_memory(const SweepA
       if (sweep.check) check_batch(pairs, index, expected, state.result, score);
       if (sweep.write) write_batch(pairs, index, written);
     }
-    checked_chunks += sweep.check;
+    if (sweep.check) ++checked_chunks;
   }
 
   if (score.wrong_words > 0) atomicAdd(&state.result.wrong_words, score.wrong_words);

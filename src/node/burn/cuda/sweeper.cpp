@@ -15,6 +15,7 @@ void Sweeper::queue(std::span<const Region> regions, const Sweep& sweep, const G
                            .check = sweep.mode != SweepMode::write,
                            .write = sweep.mode != SweepMode::check,
                            .descending = sweep.descending,
+                           .one_block_per_sm = grid.one_block_per_sm,
                            .state = state_.as<SweepState>()};
   SweepResult* result = results_.as<SweepResult>() + slot;
   if (arguments.check) *result = {};

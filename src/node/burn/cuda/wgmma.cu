@@ -11,6 +11,7 @@ namespace {
 constexpr int kAccumulators = 128;
 constexpr int kGroupThreads = 128;
 constexpr int kGroupRows = 64;
+constexpr int kMostRegisters = 160;  // any more would leave no room on the SM for the sweeps
 static_assert(kBlockThreads / kGroupThreads * kGroupRows == kTileRows);
 static_assert(kAccumulators * kGroupThreads == kGroupRows * kWgmmaColumns);
 
@@ -68,7 +69,7 @@ __device__ __forceinline__ void wait_for_products(std::uint32_t (&d)[kAccumulato
 }
 
 template <TensorFormat Format>
-__global__ void __launch_bounds__(kBlockThreads, 1) wgmma_burn(const ComputeArguments arguments) {
+__global__ void __maxnreg__(kMostRegisters) wgmma_burn(const ComputeArguments arguments) {
   extern __shared__ __align__(128) uint4 operands[];
   const auto* source = static_cast<const uint4*>(arguments.data);
   for (int i = threadIdx.x; i < kMaxOperandBytes / 16; i += kBlockThreads) {
@@ -82,16 +83,24 @@ __global__ void __launch_bounds__(kBlockThreads, 1) wgmma_burn(const ComputeArgu
   const auto b_address =
       static_cast<std::uint32_t>(__cvta_generic_to_shared(operands)) + kOperandBytesA;
 
+  const auto load_a = [&](std::uint32_t slice) {
+    const std::uint32_t* words = a_words + slice * (kSliceBytesA / 4);
+    return uint4{words[0], words[64], words[32], words[96]};
+  };
+
+  // A is loaded a slice ahead. Beside a memory sweep, a load can wait a long time for its turn.
+  __syncthreads();
+  uint4 next = load_a(0);
   std::uint32_t d[kAccumulators] = {};
   run_rounds(arguments, [&](std::uint32_t zero, Tamper tamper) {
 #pragma unroll 1
     for (int i = 0; i < kSlices; ++i) {
-      const std::uint32_t* words = a_words + i * (kSliceBytesA / 4) + zero;
-      const std::uint32_t a[4] = {words[0], words[64], words[32], words[96]};
+      const std::uint32_t a[4] = {next.x, next.y, next.z, next.w};
+      next = load_a((i + 1 + zero) % kSlices);
       asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
       for (int j = 0; j < kSlices; ++j) {
-        multiply<Format>(d, a, descriptor(b_address + j * kSliceBytesB), j > 0 || i > 0);
+        multiply<Format>(d, a, descriptor(b_address + j * kSliceBytesB), j > 0 || i > 0 ? 1 : 0);
       }
       wait_for_products(d);
     }
