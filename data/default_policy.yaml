@@ -24,12 +24,15 @@ limits:
   min_memory_tested_percent: 90   # of CUDA's total; a desktop session holds a few percent
   max_sm_time_percent: 125        # of the median SM's time for equal work
   min_peer_speed_percent: 90      # of the median GPU of that model in the node
-  min_model_speed_percent: 75     # of the model's measured tensor rate
+  min_peer_unit_percent: 60       # the same in each phase, some of which are very short
+  min_model_speed_percent: 75     # of the model's measured tensor or NVLink rate
+  min_rated_speed_percent: 40     # of its rated tensor peak, where nothing was measured
   min_implied_speed_percent: 25   # of the tensor peak that SM count and clock imply
   min_memory_speed_percent: 50    # of the memory's rated bandwidth
   min_late_speed_percent: 85      # of the same GPU's rate early in the burn
   min_pcie_rate_percent: 35       # of the link's own rate; healthy hosts differ by 30%
-  min_peer_link_percent: 60       # of the median PCIe link, or GPU pair, in the node
+  min_peer_link_percent: 60       # of the node's other PCIe links, or GPU pairs over PCIe
+  min_nvlink_pair_percent: 85     # of the node's other GPU pairs over NVLink
   max_thermal_throttle_percent: 5 # of the burn's samples
   max_correctable_ecc_per_minute: 100
   max_ping_loss_percent: 20

@@ -8,8 +8,7 @@
 namespace assay::rules {
 
 MaybeOutcome judge_burn_ecc(const GpuBurn& gpu, const Context& context) {
-  const bool has_no_ecc = gpu.modes.ecc.is(false) ||
-                          (gpu.modes.ecc.unsupported() && find_model(gpu.identity) == nullptr);
+  const bool has_no_ecc = gpu.modes.ecc.is(false) || card_lacks(gpu.modes.ecc, gpu.identity);
   if (has_no_ecc && !gpu.counters_before.ecc_uncorrectable.known()) {
     return not_applicable("ECC is off or absent");
   }
@@ -40,7 +39,7 @@ MaybeOutcome judge_burn_row_remap(const GpuBurn& gpu, const Context& /*context*/
   if (before.value_or({}).failed || after.value_or({}).failed) {
     return fail("failed", "a bad memory row could not be replaced", kReturnGpu);
   }
-  if (before.unsupported()) return not_applicable("this card does not remap rows");
+  if (card_lacks(before, gpu.identity)) return not_applicable("this card does not remap rows");
   if (after->rows > before->rows || after->pending) {
     return warn(after->pending ? "pending" : counted(after->rows - before->rows, "new row"),
                 "the GPU found bad memory rows", "reset the GPU and rerun");
@@ -57,7 +56,8 @@ MaybeOutcome judge_nvlink_errors(const GpuBurn& gpu, const Context& /*context*/)
 }
 
 MaybeOutcome judge_burn_xids(const GpuBurn& gpu, const Context& /*context*/) {
-  if (gpu.xids.unsupported()) return not_applicable("this driver does not announce Xids");
+  if (card_lacks(gpu.xids, gpu.identity))
+    return not_applicable("this driver does not announce Xids");
   Xid worst{XidClass::notice};
   int worst_code = 0;
   std::vector<std::string> codes;

@@ -22,6 +22,18 @@ void add_up(std::uint64_t& total, std::uint64_t count) {
   total = total + count < total ? ~std::uint64_t{0} : total + count;
 }
 
+// When most SMs give the same wrong answer often, or on every GPU of the node, a driver or compiler
+// fault fits as well as a hardware one, and it would send back every card that it met.
+bool could_be_software(const ComputeRun& run, std::string_view phase, const Context& context) {
+  const auto& gpus = present(context.readings.burn).gpus;
+  const auto shows_it = [&](const GpuBurn& gpu) {
+    const PhaseRun* same = gpu.phase(phase);
+    return same != nullptr && same->compute && same->compute->wrong_launches > 0;
+  };
+  return run.wrong_launches > run.launches / 4 ||
+         (gpus.size() > 1 && std::all_of(gpus.begin(), gpus.end(), shows_it));
+}
+
 template <class Run>
 MaybeOutcome judge_words(const GpuBurn& gpu, std::optional<Run> PhaseRun::* part,
                          const char* action) {
@@ -44,11 +56,11 @@ MaybeOutcome judge_words(const GpuBurn& gpu, std::optional<Run> PhaseRun::* part
 
 }  // namespace
 
-MaybeOutcome judge_burn_compute(const GpuBurn& gpu, const Context& /*context*/) {
+MaybeOutcome judge_burn_compute(const GpuBurn& gpu, const Context& context) {
   std::uint64_t launches = 0;
   std::uint64_t wrong = 0;
   std::vector<std::string> faults;
-  std::vector<std::string> never_right;
+  std::vector<std::string> shared;
   for (const PhaseRun& phase : gpu.phases) {
     if (!phase.compute) continue;
     const ComputeRun& run = *phase.compute;
@@ -59,21 +71,19 @@ MaybeOutcome judge_burn_compute(const GpuBurn& gpu, const Context& /*context*/) 
       for (const int sm : run.faulty_sms) sms.push_back(strf("SM {}", sm));
       add_up(wrong, std::max<std::uint64_t>(run.wrong_results, sms.size()));
       faults.push_back(strf("{} in {}", sms.empty() ? "an SM" : join(sms, ", "), phase.name));
-    } else if (run.wrong_launches > 0 && run.wrong_launches < run.launches) {
+    } else if (run.wrong_launches > 0 && !could_be_software(run, phase.name, context)) {
       add_up(wrong, run.wrong_launches);
       faults.push_back(strf("most SMs at once in {}", phase.name));
     } else if (run.wrong_launches > 0) {
-      never_right.push_back(phase.name);
+      shared.push_back(phase.name);
     }
   }
   if (!faults.empty()) {
     return fail(counted(wrong, "wrong result"), "wrong answers from " + name_first(faults),
                 kReturnGpu);
   }
-  // A driver or compiler fault looks the same, and would send back every card that it met.
-  if (!never_right.empty()) {
-    return suspect("never right",
-                   "most SMs were wrong in every launch of " + name_first(never_right),
+  if (!shared.empty()) {
+    return suspect("shared wrong answers", "most SMs were wrong together in " + name_first(shared),
                    "burn another GPU with this driver; if that one passes, return this one");
   }
   if (launches == 0) throw Unavailable(Cause::not_collected, "nothing was computed");

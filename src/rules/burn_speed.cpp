@@ -93,11 +93,37 @@ MaybeOutcome judge_tensor_speed(const GpuBurn& gpu, const Context& context) {
                        limits.min_model_speed_percent)
         .value_or(pass(value));
   }
+  if (model != nullptr && model->rated_tflops > 0) {
+    return slower_than(value, rate, model->rated_tflops, strf("the {}'s rated peak", model->name),
+                       limits.min_rated_speed_percent)
+        .value_or(pass(value));
+  }
   const double implied =
       tensor_ops_per_clock(device) * device.sm_count * gpu.limits.sm_clock_mhz.value_or(0) * 1e-6;
   return as_guess(slower_than(value, rate, implied, "what its SM count and clock imply",
                               limits.min_implied_speed_percent))
       .value_or(pass(value));
+}
+
+MaybeOutcome judge_unit_speed(const GpuBurn& gpu, const Context& context) {
+  if (present(context.readings.burn).gpus.size() < 2) return std::nullopt;
+  std::size_t compared = 0;
+  for (const PhaseSpec& spec : burn_phases()) {
+    const PhaseRun* phase = gpu.phase(spec.name);
+    if (phase == nullptr || !phase->complete || !phase->compute) continue;
+    const auto giga_ops = [&](const GpuBurn& each) {
+      return finished(each, spec.name, &PhaseRun::compute).tera_ops_per_s * 1000;
+    };
+    const double peers = peer_median(gpu, context, giga_ops);
+    if (auto slow =
+            slower_than(strf("{:.0f} Gop/s in {}", giga_ops(gpu), spec.name), giga_ops(gpu), peers,
+                        "its peers' rate", context.policy.limits.min_peer_unit_percent)) {
+      return slow;
+    }
+    if (peers > 0) ++compared;
+  }
+  if (compared == 0) return std::nullopt;
+  return pass(counted(compared, "phase") + " like its peers'");
 }
 
 MaybeOutcome judge_memory_speed(const GpuBurn& gpu, const Context& context) {

@@ -44,6 +44,7 @@ MaybeOutcome judge_pcie_data(const GpuBurn& gpu, const Context& context);
 // burn_speed.cpp
 MaybeOutcome judge_sm_speed(const GpuBurn& gpu, const Context& context);
 MaybeOutcome judge_tensor_speed(const GpuBurn& gpu, const Context& context);
+MaybeOutcome judge_unit_speed(const GpuBurn& gpu, const Context& context);
 MaybeOutcome judge_memory_speed(const GpuBurn& gpu, const Context& context);
 MaybeOutcome judge_sustained_speed(const GpuBurn& gpu, const Context& context);
 

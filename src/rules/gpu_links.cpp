@@ -6,22 +6,32 @@
 
 #include "rules/burn_view.hpp"
 #include "rules/checks.hpp"
+#include "rules/gpu_models.hpp"
 
 namespace assay::rules {
 namespace {
 
 using Pairs = std::vector<const PeerCopy*>;
 
-// Names the GPU that all of several pairs have in common, or else the first pairs.
-Outcome blame(Outcome outcome, const Pairs& pairs) {
+bool over_nvlink(const PeerCopy& copy) { return copy.route.starts_with("NVLink"); }
+
+// The GPUs that are in every one of the pairs.
+std::set<int> common_gpus(const Pairs& pairs) {
   std::set<int> common{pairs.front()->from, pairs.front()->to};
-  std::vector<std::string> names;
   for (const PeerCopy* pair : pairs) {
     std::erase_if(common, [&](int gpu) { return gpu != pair->from && gpu != pair->to; });
-    if (names.size() < kMaxListedFaults) {
-      names.push_back(strf("GPU {} to GPU {}", pair->from, pair->to));
-    }
   }
+  return common;
+}
+
+// Lists the first pairs, and makes the one GPU that they share, if any, the subject.
+Outcome blame(Outcome outcome, const Pairs& pairs) {
+  std::vector<std::string> names;
+  for (const PeerCopy* pair : pairs) {
+    if (names.size() < kMaxListedFaults)
+      names.push_back(strf("GPU {} to GPU {}", pair->from, pair->to));
+  }
+  const std::set<int> common = common_gpus(pairs);
   if (common.size() == 1) outcome.finding.subject = strf("GPU {}", *common.begin());
   outcome.finding.detail += ": " + join(names, ", ") + (pairs.size() > names.size() ? ", ..." : "");
   return outcome;
@@ -29,18 +39,16 @@ Outcome blame(Outcome outcome, const Pairs& pairs) {
 
 MaybeOutcome judge_wrong_copies(const std::vector<PeerCopy>& copies) {
   Pairs wrong;
-  std::set<std::string> routes_that_work;
   for (const PeerCopy& copy : copies) {
     if (copy.wrong_words > 0) wrong.push_back(&copy);
-    if (copy.wrong_words == 0) routes_that_work.insert(copy.route);
   }
   if (wrong.empty()) return std::nullopt;
   const std::string value = counted(wrong.size(), "pair") + " wrong";
-  // An IOMMU or ACS setting silently breaks every direct copy over PCIe, on healthy hardware.
-  if (std::all_of(wrong.begin(), wrong.end(), [&](const PeerCopy* pair) {
-        return pair->route.starts_with("PCIe") && !routes_that_work.contains(pair->route);
-      })) {
-    return blame(suspect(value, "every direct copy over PCIe arrived wrong",
+  // An IOMMU or ACS setting silently breaks direct copies over PCIe on healthy hardware. A GPU
+  // that is itself at fault also shows it in pcie_data.
+  if (std::all_of(wrong.begin(), wrong.end(),
+                  [](const PeerCopy* pair) { return pair->route.starts_with("PCIe"); })) {
+    return blame(suspect(value, "direct copies over PCIe arrived wrong",
                          "check the IOMMU and ACS settings, and rerun"),
                  wrong);
   }
@@ -48,23 +56,67 @@ MaybeOutcome judge_wrong_copies(const std::vector<PeerCopy>& copies) {
                wrong);
 }
 
-MaybeOutcome judge_slow_copies(const std::vector<PeerCopy>& copies, double limit) {
-  // One slow GPU is in most of a small node's pairs, so the median would be slow too: take the
-  // upper quartile.
+Outcome too_slow(const Pairs& slow, const std::string& detail) {
+  return blame(
+      warn(strf("{} slow, such as {:.0f} GB/s", counted(slow.size(), "pair"), slow[0]->gbps),
+           detail, "check the links with nvidia-smi nvlink -s and topo -m, then rerun"),
+      slow);
+}
+
+// Models that sit on a baseboard have NVLink between all pairs, whatever route CUDA found.
+MaybeOutcome judge_against_model(const BurnReadings& burn, const std::vector<PeerCopy>& copies,
+                                 const Policy::Limits& limits) {
+  const GpuModel* model = burn.gpus.empty() ? nullptr : find_model(burn.gpus.front().identity);
+  if (model == nullptr || burn.gpus.size() < 2) return std::nullopt;
+  // A four-GPU board has no switch, and gives each pair a third of a GPU's links.
+  const double typical = model->nvlink_gbps / (burn.gpus.size() > 4 ? 1.0 : 3.0);
+  const double least = typical * limits.min_model_speed_percent / 100;
+  Pairs slow;
+  for (const PeerCopy& copy : copies) {
+    if (copy.gbps < least) slow.push_back(&copy);
+  }
+  if (slow.empty()) return std::nullopt;
+  return too_slow(slow,
+                  strf("under {:.0f} GB/s, which NVLink between {}s exceeds", least, model->name));
+}
+
+MaybeOutcome judge_against_other_pairs(const std::vector<PeerCopy>& copies,
+                                       const Policy::Limits& limits) {
   std::map<std::string, std::vector<double>> by_route;
   for (const PeerCopy& copy : copies) by_route[copy.route].push_back(copy.gbps);
   for (auto& [route, rates] : by_route) std::sort(rates.begin(), rates.end());
   Pairs slow;
   for (const PeerCopy& copy : copies) {
+    // One slow GPU is in most of a small node's pairs, and would drag the median down with it.
     const auto& rates = by_route[copy.route];
-    if (percent_of(copy.gbps, rates[rates.size() * 3 / 4]) < limit) slow.push_back(&copy);
+    const double upper_quartile = rates[rates.size() * 3 / 4];
+    const double limit =
+        over_nvlink(copy) ? limits.min_nvlink_pair_percent : limits.min_peer_link_percent;
+    if (percent_of(copy.gbps, upper_quartile) < limit) slow.push_back(&copy);
   }
-  if (slow.empty()) return std::nullopt;
-  return blame(
-      warn(strf("{} slow, such as {:.0f} GB/s", counted(slow.size(), "pair"), slow[0]->gbps),
-           strf("under {:g}% of the other pairs on that kind of route", limit),
-           "check the links with nvidia-smi nvlink -s and topo -m, then rerun"),
-      slow);
+  // Over PCIe, all the pairs that cross from one socket to the other are slower by design.
+  const bool by_design =
+      slow.empty() || (common_gpus(slow).empty() &&
+                       std::none_of(slow.begin(), slow.end(),
+                                    [](const PeerCopy* pair) { return over_nvlink(*pair); }));
+  if (by_design) return std::nullopt;
+  return too_slow(slow, "well under the other pairs on that kind of route");
+}
+
+// A GPU whose bridge is dead falls back on another route, where it has no pair to be compared with.
+MaybeOutcome judge_missing_nvlink(const BurnReadings& burn, const std::vector<PeerCopy>& copies) {
+  std::set<int> linked;
+  for (const PeerCopy& copy : copies) {
+    if (over_nvlink(copy)) linked.insert({copy.from, copy.to});
+  }
+  for (const GpuBurn& gpu : burn.gpus) {
+    if (linked.empty() || linked.contains(gpu.identity.index)) continue;
+    Outcome result = warn("no NVLink", "other GPUs of this node have NVLink, and this one has none",
+                          "reseat the bridge, or waive this check if it has none by design");
+    result.finding.subject = strf("GPU {}", gpu.identity.index);
+    return result;
+  }
+  return std::nullopt;
 }
 
 bool covers_every_pair(const BurnReadings& burn, const std::vector<PeerCopy>& copies) {
@@ -90,8 +142,9 @@ MaybeOutcome judge_peer_copies(const Context& context) {
     if (links.stopped) return stopped_early(*links.stopped);
     return unmeasured("some pairs of GPUs were not tested", "rerun with every GPU free");
   }
-  if (auto slow = judge_slow_copies(copies, context.policy.limits.min_peer_link_percent))
-    return slow;
+  if (auto slow = judge_against_model(burn, copies, context.policy.limits)) return slow;
+  if (auto missing = judge_missing_nvlink(burn, copies)) return missing;
+  if (auto slow = judge_against_other_pairs(copies, context.policy.limits)) return slow;
   const auto slowest = std::min_element(
       copies.begin(), copies.end(), [](const auto& a, const auto& b) { return a.gbps < b.gbps; });
   return pass(

@@ -22,9 +22,16 @@ std::map<std::string, GpuModel> load_models() {
       document.at("sources").at(pair->items().at(1).string());
       return pair->items().at(0).integer(1, 1'000'000);
     };
-    models[entry.key()] = {entry.at("name").string(), figure("sms"),
-                           figure("memory_gbps"),     figure("wgmma_tflops"),
-                           figure("mma_sync_tflops"), figure("min_pcie_width")};
+    const YamlNode* remaps = entry.find("remaps_rows");
+    models[entry.key()] = {.name = entry.at("name").string(),
+                           .sms = figure("sms"),
+                           .memory_gbps = figure("memory_gbps"),
+                           .wgmma_tflops = figure("wgmma_tflops"),
+                           .mma_sync_tflops = figure("mma_sync_tflops"),
+                           .rated_tflops = figure("rated_tflops"),
+                           .nvlink_gbps = figure("nvlink_gbps"),
+                           .min_pcie_width = figure("min_pcie_width"),
+                           .remaps_rows = remaps == nullptr || remaps->boolean()};
   }
   return models;
 }
@@ -35,6 +42,11 @@ const GpuModel* find_model(const GpuIdentity& identity) {
   static const auto models = load_models();
   const auto model = models.find(lower(identity.pci_id.value_or("")));
   return model == models.end() ? nullptr : &model->second;
+}
+
+bool card_lacks(const Reading<RowRemap>& reading, const GpuIdentity& identity) {
+  const GpuModel* model = find_model(identity);
+  return reading.unsupported() && (model == nullptr || !model->remaps_rows);
 }
 
 }  // namespace assay::rules

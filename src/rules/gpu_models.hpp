@@ -11,10 +11,21 @@ struct GpuModel {
   int memory_gbps = 0;
   int wgmma_tflops = 0;
   int mma_sync_tflops = 0;
+  int rated_tflops = 0;
+  int nvlink_gbps = 0;
   int min_pcie_width = 0;
+  bool remaps_rows = true;
 };
 
 // By PCI id, since names overlap: "GH200" contains "H200". Null for an unknown model.
 const GpuModel* find_model(const GpuIdentity& identity);
+
+// Whether a reading is missing because the card has no such feature. The listed models have all
+// that this is asked about, so for them "not supported" means that the driver could not look.
+template <class T>
+bool card_lacks(const Reading<T>& reading, const GpuIdentity& identity) {
+  return reading.unsupported() && find_model(identity) == nullptr;
+}
+bool card_lacks(const Reading<RowRemap>& reading, const GpuIdentity& identity);
 
 }  // namespace assay::rules

@@ -58,7 +58,8 @@ MaybeOutcome judge_gpu_mode(const GpuHealth& gpu, const Context& /*context*/) {
 
 MaybeOutcome judge_power(const GpuHealth& gpu, const Context& /*context*/) {
   const GpuLimits& limits = gpu.limits;
-  if (limits.power_w.unsupported()) return not_applicable("this card states no power limit");
+  if (card_lacks(limits.power_w, gpu.identity))
+    return not_applicable("this card states no power limit");
   const std::string value = gpu.sensors.power_w.unsupported()
                                 ? strf("limit {:.0f} W", *limits.power_w)
                                 : strf("{:.0f} of {:.0f} W", *gpu.sensors.power_w, *limits.power_w);
@@ -71,7 +72,8 @@ MaybeOutcome judge_power(const GpuHealth& gpu, const Context& /*context*/) {
 }
 
 MaybeOutcome judge_memory(const GpuHealth& gpu, const Context& /*context*/) {
-  if (gpu.memory_total_mib.unsupported()) return not_applicable("the GPU uses the host's memory");
+  if (card_lacks(gpu.memory_total_mib, gpu.identity))
+    return not_applicable("the GPU uses the host's memory");
   if (*gpu.memory_total_mib <= 0)
     return unmeasured("the driver reports no memory", "reboot and rerun");
   return pass(strf("{} of {} MiB used", *gpu.memory_used_mib, *gpu.memory_total_mib));
@@ -91,7 +93,8 @@ MaybeOutcome judge_fan(const GpuHealth& gpu, const Context& /*context*/) {
 // Healthy clocks span a factor of five between idle and load, so the burn judges speed instead.
 MaybeOutcome judge_clocks(const GpuHealth& gpu, const Context& /*context*/) {
   const GpuSensors& sensors = gpu.sensors;
-  if (sensors.sm_clock_mhz.unsupported()) return not_applicable("this card states no clocks");
+  if (card_lacks(sensors.sm_clock_mhz, gpu.identity))
+    return not_applicable("this card states no clocks");
   std::string value = strf("SM {} MHz", *sensors.sm_clock_mhz);
   if (!sensors.memory_clock_mhz.unsupported()) {
     value += strf(", memory {} MHz", *sensors.memory_clock_mhz);
@@ -123,7 +126,8 @@ MaybeOutcome judge_ecc(const GpuHealth& gpu, const Context& /*context*/) {
 }
 
 MaybeOutcome judge_row_remap(const GpuHealth& gpu, const Context& /*context*/) {
-  if (gpu.row_remap.unsupported()) return not_applicable("this card does not remap rows");
+  if (card_lacks(gpu.row_remap, gpu.identity))
+    return not_applicable("this card does not remap rows");
   const RowRemap& remap = *gpu.row_remap;
   if (remap.failed) return fail("failed", "a bad memory row could not be replaced", kReturnGpu);
   if (remap.pending) {

@@ -30,6 +30,7 @@ const std::vector<Rule>& all_rules() {
       gpu_rule("sm_coverage", judge_sm_coverage),
       gpu_rule("sm_speed", judge_sm_speed),
       gpu_rule("tensor_speed", judge_tensor_speed),
+      gpu_rule("unit_speed", judge_unit_speed),
       gpu_rule("sustained_speed", judge_sustained_speed),
       gpu_rule("burn_memory", judge_burn_memory),
       gpu_rule("memory_coverage", judge_memory_coverage),

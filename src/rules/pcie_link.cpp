@@ -74,7 +74,8 @@ Link usual_link(const GpuBurn& gpu) {
   return {usual->gen, usual->width};
 }
 
-Outcome judge_loaded_link(const GpuBurn& gpu, const Policy& policy) {
+Outcome judge_loaded_link(const GpuBurn& gpu, const Context& context) {
+  const Policy& policy = context.policy;
   const auto states = loaded_states(gpu);
   const Link expected = expected_link(gpu, policy);
   Link worst = usual_link(gpu);
@@ -94,6 +95,13 @@ Outcome judge_loaded_link(const GpuBurn& gpu, const Policy& policy) {
                                     expected.text(), bad_samples, good_samples + bad_samples);
     // One sample may have caught a routine retraining.
     return bad_samples > 1 ? fail(value, detail, kReseatGpu) : suspect(value, detail, "rerun");
+  }
+  const double peers =
+      peer_median(gpu, context, [](const GpuBurn& peer) { return usual_link(peer).gbps(); });
+  if (worst.gbps() < peers && policy.expect.pcie_width == 0) {
+    return warn(
+        value, "slower than the links of this node's other GPUs",
+        "reseat the GPU; if the slots differ by design, set expect.pcie_width in the policy");
   }
   if (!worst.meets(floor_of(policy))) {
     return warn(value, strf("all that the slot offers, but under {}", floor_of(policy).text()),
@@ -117,7 +125,7 @@ MaybeOutcome judge_pcie_link(const GpuHealth& gpu, const Context& context) {
     return not_applicable(kNotPcie);
   }
   if (burned != nullptr && has_loaded_link(*burned)) {
-    return judge_loaded_link(*burned, context.policy);
+    return judge_loaded_link(*burned, context);
   }
 
   const Link idle{*gpu.sensors.pcie_gen, *gpu.sensors.pcie_width};
@@ -128,7 +136,7 @@ MaybeOutcome judge_pcie_link(const GpuHealth& gpu, const Context& context) {
   }
   // A burn that ran its course must have shown the link under load.
   if (burned != nullptr && !burned->stopped && !burned->telemetry_stopped) {
-    return judge_loaded_link(*burned, context.policy);
+    return judge_loaded_link(*burned, context);
   }
   return pass(idle.text() + " at idle");
 }
@@ -136,7 +144,7 @@ MaybeOutcome judge_pcie_link(const GpuHealth& gpu, const Context& context) {
 MaybeOutcome judge_burn_only_pcie_link(const GpuBurn& gpu, const Context& context) {
   const auto& health = context.readings.health;
   if (health && find_gpu(health->gpus, gpu.identity) != nullptr) return std::nullopt;
-  return bypasses_pcie(gpu) ? not_applicable(kNotPcie) : judge_loaded_link(gpu, context.policy);
+  return bypasses_pcie(gpu) ? not_applicable(kNotPcie) : judge_loaded_link(gpu, context);
 }
 
 MaybeOutcome judge_pcie_bandwidth(const GpuBurn& gpu, const Context& context) {
@@ -165,7 +173,7 @@ MaybeOutcome judge_pcie_bandwidth(const GpuBurn& gpu, const Context& context) {
 }
 
 MaybeOutcome judge_pcie_replays(const GpuBurn& gpu, const Context& /*context*/) {
-  if (gpu.counters_before.pcie_replays.unsupported() || bypasses_pcie(gpu)) {
+  if (card_lacks(gpu.counters_before.pcie_replays, gpu.identity) || bypasses_pcie(gpu)) {
     return not_applicable("this card does not count replays");
   }
   const std::uint64_t replays = growth(gpu, &Counters::pcie_replays);

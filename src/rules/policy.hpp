@@ -28,20 +28,24 @@ struct Policy {
     double min_memory_tested_percent = 0;
     double max_sm_time_percent = 0;
     double min_peer_speed_percent = 0;
+    double min_peer_unit_percent = 0;
     double min_model_speed_percent = 0;
+    double min_rated_speed_percent = 0;
     double min_implied_speed_percent = 0;
     double min_memory_speed_percent = 0;
     double min_late_speed_percent = 0;
     double min_pcie_rate_percent = 0;
     double min_peer_link_percent = 0;
+    double min_nvlink_pair_percent = 0;
     double max_thermal_throttle_percent = 0;
     double max_correctable_ecc_per_minute = 0;
     double max_ping_loss_percent = 0;
     ASSAY_FIELDS(fallback_temperature_c, max_temperature_c, min_pcie_gen, min_pcie_width,
                  min_burn_seconds, min_memory_tested_percent, max_sm_time_percent,
-                 min_peer_speed_percent, min_model_speed_percent, min_implied_speed_percent,
-                 min_memory_speed_percent, min_late_speed_percent, min_pcie_rate_percent,
-                 min_peer_link_percent, max_thermal_throttle_percent,
+                 min_peer_speed_percent, min_peer_unit_percent, min_model_speed_percent,
+                 min_rated_speed_percent, min_implied_speed_percent, min_memory_speed_percent,
+                 min_late_speed_percent, min_pcie_rate_percent, min_peer_link_percent,
+                 min_nvlink_pair_percent, max_thermal_throttle_percent,
                  max_correctable_ecc_per_minute, max_ping_loss_percent)
   };
 

@@ -1,5 +1,6 @@
 #include "rules/burn_view.hpp"
 #include "rules/checks.hpp"
+#include "rules/gpu_models.hpp"
 
 namespace assay::rules {
 namespace {
@@ -10,33 +11,46 @@ struct Heat {
   const Reading<int>& memory_c;
 };
 
-Outcome judge_heat(const Heat& heat, const GpuLimits& card, const Policy::Limits& site) {
-  const auto too_hot = [](int degrees, int limit, std::string_view whose) {
-    return fail(strf("{} C", degrees), strf("over {} of {} C", whose, limit), kCheckCooling);
+// Up to `grace_c` over a limit of the card's only warns.
+Outcome judge_heat(const Heat& heat, const GpuLimits& card, const Policy::Limits& site,
+                   int grace_c) {
+  struct Limit {
+    int degrees;
+    int excess;
+    std::string name;
   };
-  if (heat.memory_c.known() && card.memory_temperature_c.known() &&
-      *heat.memory_c > *card.memory_temperature_c) {
-    return too_hot(*heat.memory_c, *card.memory_temperature_c, "the memory's limit");
-  }
   const int core = *heat.core_c;
-  if (core > site.max_temperature_c) {
-    return too_hot(core, site.max_temperature_c, "the policy's limit");
+  std::vector<Limit> limits;
+  const auto add = [&](int degrees, int limit, std::string_view whose) {
+    limits.push_back({degrees, degrees - limit, strf("{} of {} C", whose, limit)});
+  };
+  int core_limit = site.fallback_temperature_c;
+  if (heat.margin_c.known()) core_limit = core + *heat.margin_c;
+  core_limit = card.temperature_c.value_or(core_limit);
+  const bool stated = card.temperature_c.known() || heat.margin_c.known();
+  add(core, core_limit, stated ? "the card's limit" : "the default limit");
+  if (heat.memory_c.known() && card.memory_temperature_c.known()) {
+    add(*heat.memory_c, *card.memory_temperature_c, "the memory's limit");
   }
-  if (heat.margin_c.value_or(0) < 0)
-    return too_hot(core, core + *heat.margin_c, "the card's limit");
+  // The margin is to the nearest limit of any sensor, some of which are not shown.
+  if (heat.margin_c.known()) {
+    limits.push_back(
+        {core, -*heat.margin_c, strf("a limit of the card's by {} C", -*heat.margin_c)});
+  }
 
-  int limit = site.fallback_temperature_c;
-  if (card.temperature_c.known()) {
-    limit = *card.temperature_c;
-  } else if (heat.margin_c.known()) {
-    limit = core + *heat.margin_c;
+  if (core > site.max_temperature_c) {
+    return fail(strf("{} C", core), strf("over the policy's limit of {} C", site.max_temperature_c),
+                kCheckCooling);
   }
-  if (core > limit) {
-    return too_hot(core, limit,
-                   card.temperature_c.known() ? "the card's limit" : "the default limit");
+  const Limit& worst =
+      *std::max_element(limits.begin(), limits.end(),
+                        [](const Limit& a, const Limit& b) { return a.excess < b.excess; });
+  if (worst.excess > 0) {
+    return outcome(worst.excess > grace_c ? Status::fail : Status::warn,
+                   strf("{} C", worst.degrees), "over " + worst.name, kCheckCooling);
   }
   const std::string memory = heat.memory_c.known() ? strf(", memory {} C", *heat.memory_c) : "";
-  return pass(strf("{} C (limit {}){}", core, limit, memory));
+  return pass(strf("{} C (limit {}){}", core, core_limit, memory));
 }
 
 // The power cap is how a healthy card runs under load, and idle is how it rests.
@@ -65,18 +79,20 @@ Outcome pass_throttle(std::uint64_t reasons) {
 MaybeOutcome judge_temperature(const GpuHealth& gpu, const Context& context) {
   const GpuSensors& now = gpu.sensors;
   return judge_heat({now.temperature_c, now.temperature_margin_c, now.memory_temperature_c},
-                    gpu.limits, context.policy.limits);
+                    gpu.limits, context.policy.limits, 0);
 }
 
 MaybeOutcome judge_burn_temperature(const GpuBurn& gpu, const Context& context) {
+  // A card starts to slow down at its limit, so a peak can overshoot it a little.
+  constexpr int kOvershootC = 2;
   const Telemetry& seen = gpu.telemetry;
   return judge_heat(
       {seen.max_temperature_c, seen.min_temperature_margin_c, seen.max_memory_temperature_c},
-      gpu.limits, context.policy.limits);
+      gpu.limits, context.policy.limits, kOvershootC);
 }
 
 MaybeOutcome judge_throttle(const GpuHealth& gpu, const Context& /*context*/) {
-  if (gpu.sensors.throttle_reasons.unsupported())
+  if (card_lacks(gpu.sensors.throttle_reasons, gpu.identity))
     return not_applicable("this card gives no reasons");
   const std::uint64_t reasons = *gpu.sensors.throttle_reasons;
   if (auto slowdown = judge_hardware_slowdown(reasons)) return slowdown;
@@ -88,7 +104,8 @@ MaybeOutcome judge_throttle(const GpuHealth& gpu, const Context& /*context*/) {
 
 MaybeOutcome judge_burn_throttle(const GpuBurn& gpu, const Context& context) {
   const Telemetry& seen = gpu.telemetry;
-  if (seen.throttle_reasons.unsupported()) return not_applicable("this card gives no reasons");
+  if (card_lacks(seen.throttle_reasons, gpu.identity))
+    return not_applicable("this card gives no reasons");
   std::uint64_t reasons = *seen.throttle_reasons;
   // The time counters catch what falls between two samples.
   const auto rose = [&](Reading<std::uint64_t> Counters::* counter) {
