@@ -32,7 +32,7 @@ Reporter::Reporter(const OutputFlags& output, const NodeFlags& node)
       node_id_(node.node_id.empty() ? host_name() : node.node_id),
       policy_(output.policy.empty()
                   ? rules::parse_policy("")
-                  : load_file(output.policy, kMaxYamlBytes, rules::parse_policy)) {
+                  : load_file(output.policy, kMaxYamlBytes, rules::parse_policy_file)) {
   check_id("--node-id", node_id_);
   if (!json_path_.empty()) check_writable(json_path_);
   catch_interrupts();

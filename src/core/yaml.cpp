@@ -92,18 +92,35 @@ void refuse_further_documents(const std::string& text) {
   }
 }
 
+// YAML counts a lone CR as a line end, but yaml-cpp does not.
+std::string with_plain_line_ends(std::string_view text) {
+  std::string out{text};
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    if (out[i] == '\r' && text.substr(i + 1, 1) != "\n") out[i] = '\n';
+  }
+  return out;
+}
+
+// Causes that cannot be seen in an editor, and that the parser's own message does not name.
+std::string_view likely_cause(std::string_view text) {
+  if (text.find("\n\t") != std::string_view::npos) return " (indent with spaces, not tabs)";
+  if (text.find("\xC2\xA0") != std::string_view::npos) return " (the file has a no-break space)";
+  return "";
+}
+
 }  // namespace
 
 YamlNode YamlNode::parse(std::string_view text) {
   if (text.size() > kMaxYamlBytes) throw InputError("larger than 1 MiB");
   try {
-    const std::string whole{text};
+    const std::string whole = with_plain_line_ends(text);
     refuse_further_documents(whole);
     YamlNode root;
     YamlReader{}.copy(YAML::Load(whole), root, 0);
     return root;
   } catch (const YAML::Exception& error) {
-    throw InputError(strf("line {}: not valid YAML: {}", error.mark.line + 1, error.msg));
+    throw InputError(
+        strf("line {}: not valid YAML: {}{}", error.mark.line + 1, error.msg, likely_cause(text)));
   }
 }
 

@@ -102,10 +102,11 @@ asio::awaitable<void> converse(beast::tcp_stream stream, const Api* api, const L
   co_await drain(stream);
 }
 
-asio::awaitable<void> accept_clients(tcp::acceptor acceptor, const Api* api, const Log* log) {
+asio::awaitable<void> accept_clients(asio::io_context* context, tcp::acceptor acceptor,
+                                     const Api* api, const Log* log) {
   for (;;) {
     beast::error_code error;
-    const asio::any_io_executor strand = asio::make_strand(acceptor.get_executor());
+    const asio::any_io_executor strand = asio::make_strand(*context);
     tcp::socket socket = co_await acceptor.async_accept(strand, into(error));
     if (!error) {
       asio::co_spawn(strand, converse(beast::tcp_stream{std::move(socket)}, api, log),
@@ -150,7 +151,8 @@ void serve(const ListenAddress& address, const Api& api, const Log& log) {
     const bool ipv6 = acceptor.local_endpoint().address().is_v6();
     log(strf("listening on http://{}:{}", ipv6 ? '[' + address.host + ']' : address.host,
              acceptor.local_endpoint().port()));
-    asio::co_spawn(context, accept_clients(std::move(acceptor), &api, &log), asio::detached);
+    asio::co_spawn(context, accept_clients(&context, std::move(acceptor), &api, &log),
+                   asio::detached);
   } catch (const boost::system::system_error& error) {
     throw InputError(strf("cannot listen on {} port {}: {}", address.host, address.port,
                           error.code().message()));

@@ -24,7 +24,7 @@ struct Flags {
 std::string policy_text(const std::string& path) {
   if (path.empty()) return "";
   return load_file(path, kMaxYamlBytes, [](const std::string& text) {
-    rules::parse_policy(text);
+    rules::parse_policy_file(text);
     return text;
   });
 }

@@ -75,4 +75,10 @@ Policy parse_policy(std::string_view yaml) {
   return policy;
 }
 
+Policy parse_policy_file(std::string_view yaml) {
+  if (trim(yaml).empty())
+    throw InputError("the file is empty; leave --policy out for the defaults");
+  return parse_policy(yaml);
+}
+
 }  // namespace assay::rules

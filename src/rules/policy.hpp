@@ -60,4 +60,8 @@ struct Policy {
 // The built-in policy with `yaml` laid over it. Throws InputError with the line and the cause.
 Policy parse_policy(std::string_view yaml);
 
+// The same for a file that a user named. An empty one is more likely a failed copy than a wish for
+// the defaults, so it is refused.
+Policy parse_policy_file(std::string_view yaml);
+
 }  // namespace assay::rules
