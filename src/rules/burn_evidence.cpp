@@ -54,6 +54,9 @@ MaybeOutcome judge_burn_coverage(const Context& context) {
   if (const int expected = context.policy.expect.gpus; *burn.gpu_count < expected) {
     return unmeasured(strf("the burn took {}; expected {}", value, expected), "burn every GPU");
   }
+  for (const GpuBurn& gpu : burn.gpus) {
+    if (gpu.phases.empty()) return std::nullopt;  // burn_complete says why it never began
+  }
   return pass(value);
 }
 

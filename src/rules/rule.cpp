@@ -26,6 +26,10 @@ MaybeOutcome guarded(Judge judge) {
 bool cut_short(const GpuHealth& gpu) { return gpu.stopped.has_value(); }
 bool cut_short(const GpuBurn& gpu) { return gpu.stopped || gpu.telemetry_stopped; }
 
+// Quiet counters prove nothing about a GPU that was never put under load.
+bool can_pass(const GpuHealth& /*gpu*/) { return true; }
+bool can_pass(const GpuBurn& gpu) { return !gpu.phases.empty(); }
+
 template <class Gpu>
 std::vector<Outcome> judge_each(const std::vector<Gpu>& gpus, GpuJudge<Gpu> judge,
                                 const Context& context) {
@@ -40,7 +44,7 @@ std::vector<Outcome> judge_each(const std::vector<Gpu>& gpus, GpuJudge<Gpu> judg
       const bool never_reached = cut_short(gpu) && reason.absent().absent == Cause::not_collected;
       if (!never_reached) result = unmeasured(reason.absent());
     }
-    if (!result) continue;
+    if (!result || (result->finding.status < Status::warn && !can_pass(gpu))) continue;
     result->finding.subject = strf("GPU {}", gpu.identity.index);
     if (result->finding.status >= Status::warn)
       result->finding.uuid = gpu.identity.uuid.value_or("");

@@ -5,7 +5,8 @@ namespace assay::burn {
 Workloads gpu_workloads() {
   const auto give_up = [](const auto&... /*order*/) {
     throw Unavailable(Cause::not_collected,
-                      "this assay was built without nvcc, so the burn is left out");
+                      "this assay was built without nvcc, so the burn is left out; rebuild it with "
+                      "the CUDA toolkit");
   };
   return {give_up, give_up};
 }
