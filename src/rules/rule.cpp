@@ -1,5 +1,7 @@
 #include "rules/rule.hpp"
 
+#include "core/burn_phases.hpp"
+
 namespace assay::rules {
 namespace {
 
@@ -10,6 +12,7 @@ const char* next_step(Cause cause) {
     case Cause::crashed: return "read the kernel log, reboot the node and rerun";
     case Cause::interrupted: return "rerun, and let it finish";
     case Cause::in_use: return "free the whole GPU and rerun";
+    case Cause::not_collected: return "rerun with this part included";
     default: return "fix the cause and rerun";
   }
 }
@@ -24,7 +27,9 @@ MaybeOutcome guarded(Judge judge) {
 }
 
 bool cut_short(const GpuHealth& gpu) { return gpu.stopped.has_value(); }
-bool cut_short(const GpuBurn& gpu) { return gpu.stopped || gpu.telemetry_stopped; }
+bool cut_short(const GpuBurn& gpu) {
+  return gpu.stopped || gpu.telemetry_stopped || gpu.phases.size() < burn_phases().size();
+}
 
 // Quiet counters prove nothing about a GPU that was never put under load.
 bool can_pass(const GpuHealth& /*gpu*/) { return true; }
