@@ -1,3 +1,47 @@
-find_package(GTest REQUIRED CONFIG)
+find_package(GTest CONFIG)
+if(NOT GTest_FOUND)
+  message(STATUS "GoogleTest is not installed, so there are no test targets")
+  return()
+endif()
+
+add_library(stand_in_nvml SHARED EXCLUDE_FROM_ALL stand_in/nvml.cpp)
+target_link_libraries(stand_in_nvml PRIVATE nvml_header)
+set_target_properties(stand_in_nvml PROPERTIES
+  OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/stand-in")
+
+add_executable(assay-tests EXCLUDE_FROM_ALL
+  unit/burn_plan_test.cpp unit/burn_rules_test.cpp unit/burn_scoring_test.cpp
+  unit/burn_supervisor_test.cpp unit/documents_test.cpp unit/gate_test.cpp
+  unit/health_rules_test.cpp unit/netlink_test.cpp unit/tensor_operands_test.cpp
+  unit/worker_pool_test.cpp)
+target_link_libraries(assay-tests PRIVATE assay_gate assay_node GTest::gmock_main)
+target_compile_options(assay-tests PRIVATE -O1)
+
+add_custom_target(tests DEPENDS assay assay-gate assay-tests stand_in_nvml)
+
+function(has_pytest result python)
+  execute_process(COMMAND "${python}" -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(ASSAY_PYTHON python3 HINTS /usr/bin VALIDATOR has_pytest)
+
+function(assay_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "ASSAY_BUILD=${PROJECT_BINARY_DIR};PYTHON=${ASSAY_PYTHON}" TIMEOUT 1800)
+endfunction()
+
+assay_test(unit env "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in"
+           $<TARGET_FILE:assay-tests> --gtest_brief=1)
+assay_test(end_to_end "${ASSAY_PYTHON}" -m pytest tests/e2e)
+
+if(ASSAY_HAVE_CUDA)
   add_executable(assay-gpu-tests EXCLUDE_FROM_ALL gpu/drill_test.cpp)
   target_link_libraries(assay-gpu-tests PRIVATE assay_load assay_rules GTest::gmock_main)
+  add_dependencies(tests assay-gpu-tests)
+  assay_test(gpu scripts/test-gpu)
+  set_tests_properties(gpu PROPERTIES
+    LABELS gpu RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "no GPU on this machine")
+endif()

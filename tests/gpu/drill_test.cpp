@@ -83,6 +83,38 @@ TEST_P(Drill, EveryPhaseIsCleanWithoutAFault) {
   }
 }
 
+// One round of every kernel, which is little enough to run under compute-sanitizer.
+TEST_P(Drill, EveryKernelIsRightAtSmallSizes) {
+  const Sweeper& sweeper = gpu().compute_sweeper();
+  for (const std::string_view name : compute_phases()) {
+    const ComputeJob job{gpu(), find_phase_spec(name)->unit.value_or(Unit::tensor)};
+    gpu().share_sms_with(job.kernel(), job.grid());
+    const auto digest = job.prepare(7, 0);
+    job.queue({.key = 7, .rounds = 1, .ticket = 1}, 0);
+    sweeper.stream().synchronize();
+    ComputeTally tally{1};
+    tally.add({gpu().records(0), 1, 1, digest});
+    EXPECT_EQ(tally.result(1).wrong_results + tally.result(1).wrong_launches, 0U) << name;
+  }
+
+  const Region region = gpu().scratch().last(3 * kSweepChunkBytes);
+  using enum PatternKind;
+  for (const PatternKind kind : {solid, address, walking, random}) {
+    const Pattern pattern{kind, 7};
+    sweeper.queue(region, {pattern, SweepMode::write}, gpu().copy_grid());
+    sweeper.queue_flip({&region, 1}, region.size() - 8, 63);
+    sweeper.queue(region, {pattern, SweepMode::check_and_invert, true}, gpu().streaming_grid());
+    sweeper.stream().synchronize();
+    EXPECT_EQ(sweeper.result(region.size()).wrong_words, 1U);
+
+    // The host reads the words too, in case the kernel wrote and checked the same wrong thing.
+    std::vector<std::uint64_t> words(region.size() / 8);
+    sweeper.stream().queue_copy(std::as_writable_bytes(std::span{words}), region);
+    sweeper.stream().synchronize();
+    for (std::size_t i = 0; i < words.size(); ++i) ASSERT_EQ(words[i], ~pattern.word(i)) << i;
+  }
+}
+
 TEST_P(Drill, OneWrongResultNamesItsSmAndUnit) {
   for (const std::string_view name : compute_phases()) {
     for (int i = 0; i < 12; ++i) {

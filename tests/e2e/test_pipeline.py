@@ -1,0 +1,216 @@
+"""combine, submit and onboard, as a user runs them."""
+
+import contextlib
+import itertools
+import json
+import os
+import pty
+import shlex
+import socket
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from rigs.product import ASSAY, EXAMPLES, GATE, Gate, environment, find_check, recording, run
+
+HEALTHY = EXAMPLES / "recorded-healthy.json"
+
+
+def write_parts(folder, report):
+    for name, section in report["readings"].items():
+        part = report | {"readings": {name: section}, "checks": []}
+        (folder / f"{name}.json").write_text(json.dumps(part))
+    return [folder / f"{name}.json" for name in ("health", "burn", "network")]
+
+
+def combine(*files):
+    return run(ASSAY, "combine", *files, "--out", "-")
+
+
+@pytest.mark.parametrize(
+    ("loaded_gen", "status", "code"), [(5, "PASS", 0), (1, "FAIL", 1), (None, "WARN", 3)]
+)
+def test_combine_settles_an_idle_link_in_any_order(tmp_path, loaded_gen, status, code):
+    report = recording("healthy")
+    report["readings"]["health"]["gpus"][0]["sensors"]["pcie_gen"] = 1
+    report["readings"]["burn"]["gpus"][0]["telemetry"]["link_under_load"][0]["gen"] = loaded_gen
+    parts = write_parts(tmp_path, report)
+    if loaded_gen is None:
+        parts.remove(tmp_path / "burn.json")
+    results = [combine(*order) for order in itertools.permutations(parts)]
+    assert {(r.code, r.check("pcie_link")["status"]) for r in results} == {(code, status)}
+    assert all(result.json["checks"] == results[0].json["checks"] for result in results)
+
+
+@pytest.mark.parametrize(("field", "word"), [("node_id", "node"), ("boot_id", "boot")])
+def test_combine_refuses_a_mix(tmp_path, field, word):
+    health, burn, _ = write_parts(tmp_path, recording("healthy"))
+    burn.write_text(json.dumps(json.loads(burn.read_text()) | {field: "other"}))
+    result = combine(health, burn)
+    assert result.code == 2 and f"burn.json is from {word} 'other'" in result.err
+
+
+def test_combine_refuses_a_second_try_at_a_section():
+    assert "both hold health readings" in combine(HEALTHY, HEALTHY).err
+
+
+def test_combine_keeps_a_sites_checks_and_a_drills_mark(tmp_path):
+    site = tmp_path / "site.json"
+    checks = [{"name": "bmc", "status": "WARN", "detail": "\x1b[2Jold firmware"}]
+    site.write_text(json.dumps({"node_id": recording("drill")["node_id"], "checks": checks}))
+    result = combine(site, *EXAMPLES.glob("*-drill.json"))
+    assert (result.check("bmc")["status"], result.json["origin"]) == ("WARN", "drill")
+    assert "\x1b" not in result.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_files_saved_on_windows_read_the_same(tmp_path, gate, encoding):
+    report, policy = tmp_path / "report.json", tmp_path / "policy.yaml"
+    report.write_text(HEALTHY.read_text(), encoding, newline="\r\n")
+    policy.write_text((EXAMPLES / "demo-policy.yaml").read_text(), encoding, newline="\r\n")
+    assert run(GATE, "decide", report, "--policy", policy).code == 0
+    assert run(ASSAY, "submit", "--report", report, ASSAY_ENDPOINT=gate.url).code == 0
+
+
+def test_onboard_without_a_working_gpu_is_held(tmp_path, gate):
+    out = tmp_path / "out"
+    flags = ["--passive", "--endpoint", gate.url, "--out", out, "--node-id", "n1"]
+    result = run(ASSAY, "onboard", *flags, nvml="card=geforce")
+    assert result.code == 3 and "Gate's decision for n1: HOLD" in result.out
+    assert sorted(file.stem for file in out.iterdir()) == [
+        "burn",
+        "decision",
+        "health",
+        "network",
+        "report",
+    ]
+    answer = gate.request("/v1/nodes/n1")[1]
+    assert json.loads((out / "decision.json").read_text()) == answer
+    assert find_check(answer, "burn_complete")["unmeasured"]
+    assert find_check(answer, "pcie_link")["status"] == "WARN"
+
+
+def test_onboard_says_how_to_resend_and_that_works(tmp_path):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+        flags = [
+            "--passive",
+            "--endpoint",
+            f"127.0.0.1:{port}",
+            "--attempts",
+            "2",
+            "--out",
+            "it's here",
+        ]
+        away = run(ASSAY, "onboard", *flags, nvml="volatile_uncorrectable=1", cwd=tmp_path)
+    assert away.code == 2 and away.err.count("trying again") == 1
+    _, *resend = shlex.split(away.err.split("send it with: ")[1])
+    with Gate(tmp_path, port=port):
+        assert run(ASSAY, *resend).code == 1
+
+
+@contextlib.contextmanager
+def scripted_server(*replies):
+    """Answers with each (status, body) in turn, and yields its URL and what it was sent."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            status, text = replies[len(seen)]
+            seen.append((self.path, self.headers["Authorization"], body))
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()
+
+
+def test_submit_backs_off_and_sends_the_same_bytes(tmp_path):
+    token = tmp_path / "token"
+    token.write_text("secret\r\n")
+    with scripted_server((503, ""), (429, ""), (200, '{"decision": "HOLD"}')) as (url, seen):
+        result = run(
+            ASSAY,
+            "submit",
+            "--report",
+            HEALTHY,
+            "--endpoint",
+            url + "/prod/in",
+            "--token-file",
+            token,
+        )
+    assert result.code == 3 and "secret" not in result.err + result.out
+    assert seen == [("/prod/in", "Bearer secret", HEALTHY.read_bytes())] * 3
+    first, second = (float(line.split()[-2]) for line in result.err.splitlines())
+    assert first < second
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [(200, "<html>log in</html>"), (200, "{}"), (400, '{"decision": "PROVISION"}'), (302, "")],
+)
+def test_what_is_not_a_decision_is_never_a_pass(reply):
+    with scripted_server(reply) as (url, seen):
+        assert run(ASSAY, "submit", "--report", HEALTHY, "--endpoint", url).code == 2
+    assert [path for path, _, _ in seen] == ["/validate"]
+
+
+def test_a_piped_report_is_saved_when_the_gate_is_away(tmp_path):
+    with scripted_server((503, "")) as (url, _):
+        flags = ["--report", "-", "--endpoint", url, "--attempts", "1"]
+        result = run(ASSAY, "submit", *flags, stdin=HEALTHY.read_text(), cwd=tmp_path)
+    [saved] = tmp_path.iterdir()
+    assert saved.read_text() == HEALTHY.read_text() and saved.name in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "subcommand is required"),
+        ("helth", "did you mean 'health'?"),
+        ("burn --seconds nan", "--seconds: expected a number"),
+        ("burn --gpus 4", "names no GPU here"),
+        ("burn --inject bit:gpu=3", "GPU 3 is not among"),
+        ("health --json /no/such/folder/x.json", "cannot write"),
+        ("health --policy /no/such.yaml", "cannot read /no/such.yaml"),
+        ("onboard --passive --endpoint file:///etc/passwd", "not an http"),
+        ("submit --report x.json", "--endpoint is required"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_cause(tmp_path, arguments, message):
+    result = run(ASSAY, *arguments.split(), nvml="", cwd=tmp_path)
+    assert (result.code, result.out) == (2, "") and message in result.err
+
+
+def on_a_terminal(*command, **env):
+    screen, line = pty.openpty()
+    process = subprocess.Popen(
+        command, stdout=line, stderr=line, env=environment("", TERM="xterm") | env
+    )
+    os.close(line)
+    shown = b""
+    with open(screen, "rb", buffering=0) as stream, contextlib.suppress(OSError):
+        while block := stream.read(4096):
+            shown += block
+    process.wait()
+    return shown.decode()
+
+
+def test_colour_and_live_progress_only_on_a_terminal():
+    assert "\x1b[32mPASS" in on_a_terminal(ASSAY, "health", NO_COLOR="")
+    assert "\x1b" not in on_a_terminal(ASSAY, "health", NO_COLOR="1")
+    assert "burn [" in on_a_terminal(ASSAY, "burn")
+    piped = run(ASSAY, "burn", nvml="")
+    assert "\x1b" not in piped.out + piped.err

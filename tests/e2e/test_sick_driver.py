@@ -1,0 +1,176 @@
+"""The real executable over a stand-in NVML library."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rigs.product import ASSAY, environment, find_check, run, wait_until
+
+
+def health(nvml, *flags):
+    return run(ASSAY, "health", "--json", "-", *flags, nvml=nvml)
+
+
+def burn(nvml, *flags):
+    return run(ASSAY, "burn", "--json", "-", *flags, nvml=nvml)
+
+
+def problems(result):
+    checks = result.json["checks"]
+    return [
+        (c["subject"], c["name"], c["status"]) for c in checks if c["status"] in ("WARN", "FAIL")
+    ]
+
+
+def test_a_datacenter_card_gives_real_counts():
+    result = health("count=2 volatile_correctable=3 aggregate_uncorrectable=478")
+    assert result.code == 0
+    assert result.check("ecc", "GPU 1")["value"] == "0 uncorrectable, 3 corrected (lifetime 478, 0)"
+    gpu = result.json["readings"]["health"]["gpus"][1]
+    assert (gpu["identity"]["serial"], gpu["identity"]["bus_id"]) == ("1001", "0000:11:00.0")
+    assert gpu["memory_total_mib"] == 81920
+
+
+def test_a_geforce_idling_at_gen1_only_warns():
+    result = health("card=geforce temperature=90 fan=80")
+    assert (result.code, problems(result)) == (3, [("GPU 0", "pcie_link", "WARN")])
+    assert result.check("pcie_link")["value"] == "Gen1 x16"
+    assert result.check("ecc")["status"] == "N/A"
+    assert result.check("temperature")["value"] == "90 C (limit 93)"
+
+
+@pytest.mark.parametrize(
+    ("nvml", "check", "status"),
+    [
+        ("1.temperature=88", "temperature", "FAIL"),
+        ("1.volatile_uncorrectable=1", "ecc", "FAIL"),
+        ("1.nvmlDeviceGetTotalEccErrors=4", "ecc", "WARN"),
+        ("1.remap_failed=1", "row_remap", "FAIL"),
+        ("1.nvmlDeviceGetRemappedRows=13", "row_remap", "WARN"),
+        ("1.nvmlDeviceGetPowerUsage=999", "power", "WARN"),
+        ("1.nvmlDeviceGetHandleByIndex_v2=15", "gpu_access", "FAIL"),
+        ("1.nvmlDeviceGetHandleByIndex_v2=8", "gpu_access", "FAIL"),
+        ("1.nvmlDeviceGetHandleByIndex_v2=999", "gpu_access", "WARN"),
+    ],
+)
+def test_one_sick_gpu_among_three_is_the_only_one_named(nvml, check, status):
+    assert problems(health("count=3 " + nvml)) == [("GPU 1", check, status)]
+
+
+def test_an_older_driver_is_read_through_its_older_calls():
+    result = health("nvmlDeviceGetTemperatureV=13 nvmlDeviceGetMarginTemperature=13 temperature=86")
+    assert result.check("temperature")["detail"] == "over the default limit of 85 C"
+
+
+@pytest.mark.parametrize(
+    ("mishap", "code", "detail"),
+    [
+        ("15", 1, "nvmlDeviceGetClockInfo: the GPU has fallen off the bus"),
+        ("hang", 3, "nvmlDeviceGetClockInfo did not return within 2 s"),
+        ("crash", 3, "nvmlDeviceGetClockInfo crashed (Segmentation fault)"),
+    ],
+)
+def test_a_mishap_midway_keeps_what_was_read(mishap, code, detail):
+    result = health(f"count=2 0.nvmlDeviceGetClockInfo={mishap}", "--driver-timeout", "2")
+    assert result.code == code
+    assert result.check("gpu_access", "GPU 0")["detail"] == detail
+    assert result.check("temperature", "GPU 0")["value"] == "40 C (limit 87)"
+    assert [subject for subject, _, _ in problems(result)] == ["GPU 0"]
+
+
+@pytest.mark.parametrize("nvml", ["nvmlInit_v2=hang", "nvmlInit_v2=9", "nvmlInit_v2=18", "count=0"])
+@pytest.mark.parametrize("command", [health, burn])
+def test_no_working_driver_or_no_gpu_is_held(nvml, command):
+    result = command(nvml, "--driver-timeout", "0.5")
+    assert (result.code, result.json["verdict"]) == (3, "WARN")
+    assert any(check.get("unmeasured") for check in result.json["checks"])
+
+
+def test_a_missing_gpu_is_noticed():
+    assert health("count=7", "--expect-gpus", "8").check("gpu_count")["detail"] == "expected 8"
+
+
+def test_a_gpu_lost_during_the_burn_fails():
+    result = burn("count=2 1.lost_after_ms=0")
+    assert result.code == 1
+    assert result.check("burn_complete", "GPU 1")["value"] == "lost"
+    assert result.check("burn_complete", "GPU 0")["unmeasured"]
+
+
+def test_a_call_that_never_returns_during_the_burn_is_held():
+    result = burn("armed=1 nvmlDeviceGetTotalEccErrors=hang", "--driver-timeout", "1")
+    assert result.code == 3
+    assert result.json["readings"]["burn"]["gpus"][0]["telemetry_stopped"]["absent"] == "timed_out"
+
+
+def test_nothing_passes_on_a_gpu_that_was_never_loaded():
+    assert "PASS" not in [check["status"] for check in burn("").json["checks"]]
+
+
+def test_an_xid_during_the_burn_is_judged():
+    assert burn("xid=48").check("burn_xids")["status"] == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("nvml", "cause"),
+    [
+        ("processes=2", "in use by 2 other processes"),
+        ("mig=1", "MIG mode is on"),
+        ("nvmlDeviceGetComputeRunningProcesses_v3=4", "cannot tell whether"),
+    ],
+)
+def test_a_gpu_that_is_not_ours_is_left_alone(nvml, cause):
+    result = burn(nvml)
+    assert result.code == 3
+    assert cause in result.check("burn_complete")["detail"]
+
+
+def start_hung_onboard(folder):
+    """Returns the command, once its GPU's worker hangs, and that worker's /proc folder."""
+    process = subprocess.Popen(
+        [ASSAY, "onboard", "--passive", "--out", folder],
+        env=environment("nvmlDeviceGetFanSpeed=hang"),
+        stdout=subprocess.DEVNULL,
+    )
+
+    def hung_worker():
+        for proc in Path("/proc").glob("[0-9]*"):
+            try:
+                ours = f"PPid:\t{process.pid}\n" in (proc / "status").read_text()
+                if ours and (proc / "comm").read_text() == "hung\n":
+                    return proc
+            except OSError:
+                continue
+        return None
+
+    return process, wait_until(hung_worker, "the worker to hang")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_a_report_and_no_pass(tmp_path, stop):
+    (tmp_path / "decision.json").write_text('{"decision": "PROVISION"}')
+    process, worker = start_hung_onboard(tmp_path)
+    process.send_signal(stop)
+    assert process.wait(20) == 3
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert find_check(report, "gpu_access")["detail"] == "interrupted by a signal"
+    assert find_check(report, "temperature")["status"] == "PASS"
+    assert not worker.exists()
+    assert not (tmp_path / "decision.json").exists()
+
+
+def test_workers_die_with_their_parent(tmp_path):
+    process, worker = start_hung_onboard(tmp_path)
+    process.kill()
+    process.wait()
+
+    def gone():
+        try:
+            return "zombie" in (worker / "status").read_text()
+        except OSError:
+            return True
+
+    assert wait_until(gone, "the worker to die")

@@ -1,0 +1,108 @@
+"""Three network namespaces: a node, a router that runs real dnsmasq, and a host beyond it."""
+
+import os
+import shutil
+import subprocess
+
+from rigs.product import wait_until
+
+GATEWAY = "192.0.2.1"
+FAR_HOST = "198.51.100.2"
+FAR_HOST_V6 = "2001:db8:2::2"
+PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+
+# The stock hook would rewrite the machine's /etc/resolv.conf.
+DHCLIENT_HOOK = """#!/bin/sh
+[ "$reason" = BOUND ] || exit 0
+ip addr replace "$new_ip_address/24" dev "$interface" \\
+  valid_lft "$new_dhcp_lease_time" preferred_lft "$new_dhcp_lease_time"
+ip route replace default via "$new_routers"
+"""
+
+
+def why_unavailable():
+    for program in ("ip", "dnsmasq", "dhclient", "nft", "unshare", "nsenter", "setpriv"):
+        if not shutil.which(program, path=PATH):
+            return f"{program} is not installed"
+    if subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode != 0:
+        return "making a network namespace needs root"
+    return None
+
+
+class Namespace:
+    """Lives as long as a sleeping process does, so nothing is left on the machine."""
+
+    def __init__(self):
+        self.holder = subprocess.Popen(["unshare", "-n", "sleep", "3600"])
+        self.processes = [self.holder]
+        path = f"/proc/{self.holder.pid}/ns/net"
+        wait_until(lambda: os.readlink(path) != os.readlink("/proc/self/ns/net"), "a namespace")
+        self.enter = ["nsenter", f"--net={path}"]
+        self.sh("ip link set lo up")
+
+    def sh(self, script):
+        command = [*self.enter, "sh", "-ec", script]
+        return subprocess.check_output(command, text=True, env=os.environ | {"PATH": PATH})
+
+    def start(self, script):
+        command = [*self.enter, "sh", "-c", f"exec {script} >/dev/null 2>&1"]
+        self.processes.append(subprocess.Popen(command, env=os.environ | {"PATH": PATH}))
+
+    def close(self):
+        for process in reversed(self.processes):
+            process.kill()
+            process.wait()
+
+
+class Lab:
+    def __init__(self, folder):
+        self.folder = folder
+        self.node, self.router, self.far = Namespace(), Namespace(), Namespace()
+        for namespace in (self.node, self.router, self.far):
+            namespace.sh("echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad")
+        self.router.sh(f"""
+            ip link add lan type veth peer name eth0 netns {self.node.holder.pid}
+            ip link add wan type veth peer name eth0 netns {self.far.holder.pid}
+            ip addr add {GATEWAY}/24 dev lan; ip addr add 2001:db8:1::1/64 dev lan
+            ip addr add 198.51.100.1/24 dev wan; ip addr add 2001:db8:2::1/64 dev wan
+            echo 1 > /proc/sys/net/ipv4/ip_forward
+            echo 1 > /proc/sys/net/ipv6/conf/all/forwarding
+            ip link set lan up; ip link set wan up""")
+        self.far.sh(f"""
+            ip addr add {FAR_HOST}/24 dev eth0; ip addr add {FAR_HOST_V6}/64 dev eth0
+            ip link set eth0 up
+            ip route add default via 198.51.100.1; ip route add default via 2001:db8:2::1""")
+        self.node.sh("ip link set eth0 up")
+        self.wait_for(self.node, "ip link show eth0", "state UP")
+        self.wait_for(self.node, "ip -6 addr show eth0", "fe80:")
+        self.wait_for(self.router, "ip -6 addr show lan", "fe80:")
+        self.wait_for(self.router, "ip -6 addr show wan", "fe80:")
+
+    @staticmethod
+    def wait_for(namespace, command, text):
+        wait_until(lambda: text in namespace.sh(command), f"'{text}' from {command}", 40)
+
+    def serve_and_lease(self):
+        """Gives the node a DHCP lease and a SLAAC address."""
+        hook = self.folder / "hook"
+        hook.write_text(DHCLIENT_HOOK.replace("\n", f'\nPATH="{PATH}"\n', 1))
+        hook.chmod(0o755)
+        (self.folder / "client.leases").touch()
+        self.router.start(
+            "dnsmasq -d -C /dev/null --port=0 -i lan --no-ping --leasefile-ro"
+            " --dhcp-range=192.0.2.50,192.0.2.99,10m"
+            " --enable-ra --dhcp-range=2001:db8:1::,ra-only,64,10m"
+        )
+        self.wait_for(self.router, "cat /proc/net/udp", ":0043")
+        self.node.start(
+            f"dhclient -d -cf /dev/null -sf {hook} -lf {self.folder}/client.leases --no-pid eth0"
+        )
+        self.wait_for(self.node, "ip route", "default")
+        self.wait_for(self.node, "ip -6 addr show eth0", "2001:db8:1:")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for namespace in (self.node, self.router, self.far):
+            namespace.close()

@@ -1,0 +1,111 @@
+"""Runs the built executables as a user does."""
+
+import json
+import os
+import re
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build"))
+ASSAY = BUILD / "bin/assay"
+GATE = BUILD / "bin/assay-gate"
+EXAMPLES = ROOT / "examples"
+
+
+def environment(nvml=None, **extra):
+    """With `nvml`, the stand-in library takes the driver's place and gets those settings."""
+    dropped = ("assay_endpoint", "assay_token", "http_proxy", "https_proxy", "all_proxy")
+    env = {name: value for name, value in os.environ.items() if name.lower() not in dropped}
+    if nvml is not None:
+        paths = [str(BUILD / "stand-in"), env.get("LD_LIBRARY_PATH")]
+        env |= {"LD_LIBRARY_PATH": ":".join(filter(None, paths)), "STAND_IN_NVML": nvml}
+    return env | extra
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+    seconds: float
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def check(self, name, subject=None):
+        return find_check(self.json, name, subject)
+
+
+def find_check(document, name, subject=None):
+    """The one check of this name in a report, or finding in an answer."""
+    checks = document.get("checks") or document["findings"]
+    [found] = [c for c in checks if c["name"] == name and subject in (None, c["subject"])]
+    return found
+
+
+def run(*command, nvml=None, stdin="", cwd=None, timeout=120, **env):
+    start = time.monotonic()
+    done = subprocess.run(
+        [str(word) for word in command],
+        env=environment(nvml, **env),
+        input=stdin,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    return Run(done.returncode, done.stdout, done.stderr, time.monotonic() - start)
+
+
+def wait_until(condition, what, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def recording(name):
+    [path] = EXAMPLES.glob(f"*-{name}.json")
+    return json.loads(path.read_text())
+
+
+class Gate:
+    """A real assay-gate on a loopback port."""
+
+    def __init__(self, folder, policy=None, port=0, prefix=()):
+        self.store = folder / "gate.db"
+        self.log = folder / "gate.log"
+        command = [*prefix, GATE, "serve", "--listen", f"127.0.0.1:{port}", "--store", self.store]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command + (["--policy", policy] if policy else []), stderr=log
+            )
+        listening = wait_until(
+            lambda: re.search(r"listening on (\S+)\n", self.log.read_text()), "the gate"
+        )
+        self.url = listening[1]
+        self.port = int(self.url.rsplit(":", 1)[1])
+
+    def request(self, path, body=None, headers=None):
+        data = json.dumps(body).encode() if isinstance(body, dict) else body
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            reply = opener.open(urllib.request.Request(self.url + path, data, headers or {}))
+        except urllib.error.HTTPError as refusal:
+            reply = refusal
+        with reply:
+            return reply.status, json.load(reply)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(10)

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "core/format.hpp"
+#include "core/json.hpp"
+#include "platform/files.hpp"
+#include "rules/judge.hpp"
+
+namespace assay::test {
+
+// Throws, and so fails the test, if there is no value.
+template <class T>
+T& must(std::optional<T>& value) {
+  if (!value) throw std::logic_error("expected a value");
+  return *value;
+}
+
+// A real GPU's clean run, for tests to spoil in one way at a time.
+inline Report healthy_report() {
+  static const Report report =
+      load_file("examples/recorded-healthy.json", kMaxJsonBytes, parse_report);
+  return report;
+}
+
+inline PhaseRun& phase_of(GpuBurn& gpu, std::string_view name) {
+  for (PhaseRun& phase : gpu.phases) {
+    if (phase.name == name) return phase;
+  }
+  throw std::logic_error("no such phase");
+}
+
+// That GPU, `count` times over, with equally good links between all pairs.
+inline Readings healthy_node(int count) {
+  Readings readings = healthy_report().readings;
+  HealthReadings& health = must(readings.health);
+  BurnReadings& burn = must(readings.burn);
+  health.gpu_count = burn.gpu_count = count;
+  health.gpus.resize(count, GpuHealth{health.gpus.front()});
+  burn.gpus.resize(count, GpuBurn{burn.gpus.front()});
+  GpuLinks links{.all_reduce = AllReduce{.ranks = count, .rounds = 5, .bus_gbps = 450}};
+  for (int i = 0; i < count; ++i) {
+    health.gpus[i].identity.index = i;
+    health.gpus[i].identity.uuid = strf("GPU-00000000-0000-0000-0000-{:012}", i);
+    burn.gpus[i].identity = health.gpus[i].identity;
+    for (int to = 0; to < count; ++to) {
+      if (to != i) links.peer_copies.push_back({i, to, "NVLink rank 0", 370.123});
+    }
+  }
+  if (count > 1) burn.links = links;
+  return readings;
+}
+
+// Every WARN and FAIL, as the gate words it.
+inline std::vector<std::string> complaints(const Readings& readings, std::string_view policy = "") {
+  std::vector<std::string> lines;
+  for (const Finding& finding : rules::judge(readings, rules::parse_policy(policy))) {
+    if (finding.status >= Status::warn) lines.push_back(describe(finding));
+  }
+  return lines;
+}
+
+// Expects exactly one complaint, which starts with `want`; or none if `want` is empty.
+inline void expect_only(const std::vector<std::string>& lines, const std::string& want) {
+  if (want.empty()) {
+    EXPECT_THAT(lines, testing::IsEmpty());
+  } else {
+    EXPECT_THAT(lines, testing::ElementsAre(testing::StartsWith(want)));
+  }
+}
+
+// The message of the InputError that `action` throws.
+template <class Action>
+std::string refusal(Action action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "(accepted)";
+}
+
+}  // namespace assay::test

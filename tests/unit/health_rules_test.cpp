@@ -1,0 +1,159 @@
+#include "fixtures.hpp"
+
+namespace assay::test {
+namespace {
+
+const Absent kUnsupported{Cause::unsupported};
+
+struct Case {
+  std::function<void(GpuHealth&)> spoil;
+  const char* want;
+  const char* policy = "";
+};
+
+void state_no_limit(GpuHealth& gpu, int degrees) {
+  gpu.limits.temperature_c = gpu.sensors.temperature_margin_c = kUnsupported;
+  gpu.sensors.temperature_c = degrees;
+}
+
+TEST(HealthRules, JudgeEachState) {
+  const Case cases[] = {
+      {[](GpuHealth&) {}, ""},
+      {[](GpuHealth& g) { state_no_limit(g, 85); }, ""},
+      {[](GpuHealth& g) { state_no_limit(g, 86); },
+       "FAIL GPU 0 temperature (86 C): over the default limit of 85 C"},
+      {[](GpuHealth& g) { state_no_limit(g, 93), g.limits.temperature_c = 93; }, ""},
+      {[](GpuHealth& g) { state_no_limit(g, 84), g.limits.temperature_c = 83; },
+       "FAIL GPU 0 temperature (84 C): over the card's limit of 83 C"},
+      {[](GpuHealth& g) { state_no_limit(g, 87), g.sensors.temperature_margin_c = 0; }, ""},
+      {[](GpuHealth& g) { state_no_limit(g, 88), g.sensors.temperature_margin_c = -1; },
+       "FAIL GPU 0 temperature (88 C): over the card's limit of 87 C"},
+      {[](GpuHealth& g) { g.sensors.temperature_c = 71; },
+       "FAIL GPU 0 temperature (71 C): over the policy's", "limits: {max_temperature_c: 70}"},
+      {[](GpuHealth& g) {
+         g.limits.memory_temperature_c = 95, g.sensors.memory_temperature_c = 96;
+       },
+       "FAIL GPU 0 temperature (96 C): over the memory's limit of 95 C"},
+      {[](GpuHealth& g) { g.sensors.temperature_c = kUnsupported; },
+       "WARN GPU 0 temperature (not measured)"},
+      {[](GpuHealth& g) { g.sensors.throttle_reasons = 0x1 | 0x2 | 0x4; }, ""},
+      {[](GpuHealth& g) { g.sensors.throttle_reasons = 0x88; },
+       "WARN GPU 0 throttle (power brake)"},
+      {[](GpuHealth& g) { g.sensors.throttle_reasons = 0x20; },
+       "WARN GPU 0 throttle (thermal slowdown)"},
+      {[](GpuHealth& g) { g.limits.power_w = 500.0; }, "WARN GPU 0 power"},
+      {[](GpuHealth& g) { g.limits.default_power_w = 310.0; }, ""},
+      {[](GpuHealth& g) { g.fan_percent = 0; }, ""},
+      {[](GpuHealth& g) { g.fan_percent = 0, g.sensors.temperature_c = 80; }, "WARN GPU 0 fan"},
+      {[](GpuHealth& g) { g.ecc.volatile_uncorrectable = 1; }, "FAIL GPU 0 ecc (1 uncorrectable)"},
+      {[](GpuHealth& g) { g.ecc.aggregate_uncorrectable = 478; }, ""},
+      {[](GpuHealth& g) { g.ecc.volatile_uncorrectable = Absent{Cause::no_permission}; },
+       "WARN GPU 0 ecc (not measured)"},
+      {[](GpuHealth& g) { g.modes.ecc = false; }, "WARN GPU 0 ecc (off)"},
+      {[](GpuHealth& g) { g.modes.ecc = kUnsupported; }, "WARN GPU 0 ecc (not measured)"},
+      {[](GpuHealth& g) { g.modes.ecc = kUnsupported, g.identity.pci_id = std::string{"2484"}; },
+       ""},
+      {[](GpuHealth& g) {
+         g.modes.ecc = g.modes.ecc_by_default = false, g.identity.pci_id = std::string{"2684"};
+       },
+       ""},
+      {[](GpuHealth& g) { g.row_remap = RowRemap{.rows = 3}; }, ""},
+      {[](GpuHealth& g) { g.row_remap = RowRemap{.pending = true}; },
+       "WARN GPU 0 row_remap (pending)"},
+      {[](GpuHealth& g) { g.row_remap = RowRemap{.failed = true}; },
+       "FAIL GPU 0 row_remap (failed)"},
+      {[](GpuHealth& g) { g.modes.mig = true; }, "WARN GPU 0 gpu_mode (MIG)"},
+      {[](GpuHealth& g) { g.modes.vgpu = true; }, "WARN GPU 0 gpu_mode (vGPU)"},
+      {[](GpuHealth& g) { g.sensors.pcie_gen = 3, g.sensors.pcie_width = 8; }, ""},
+      {[](GpuHealth& g) { g.sensors.pcie_gen = 2; }, "WARN GPU 0 pcie_link (Gen2 x16)"},
+      {[](GpuHealth& g) { g.sensors.pcie_width = 4; }, "WARN GPU 0 pcie_link (Gen5 x4)"},
+      {[](GpuHealth& g) { g.sensors.pcie_width = 1, g.modes.c2c = true; }, ""},
+      {[](GpuHealth& g) { g = {.stopped = Absent{Cause::gpu_lost}}; },
+       "FAIL GPU 0 gpu_access (lost)"},
+      {[](GpuHealth& g) { g = {.stopped = Absent{Cause::timed_out}}; },
+       "WARN GPU 0 gpu_access (not measured)"},
+      {[](GpuHealth&) {}, "WARN node gpu_count (1 GPU): expected 8", "expect: {gpus: 8}"},
+
+      {[](GpuHealth& g) { g.limits.power_w = 500.0; }, "FAIL GPU 0 power",
+       "severity: {power: fail}"},
+      {[](GpuHealth& g) { g.limits.power_w = 500.0; }, "", "severity: {power: IGNORE}"},
+      {[](GpuHealth& g) { g.ecc.volatile_uncorrectable = 1; }, "WARN GPU 0 ecc",
+       "severity: {ecc: warn}"},
+      // No policy turns an idle link, or what was never read, into a reason to send a card back.
+      {[](GpuHealth& g) { g.sensors.pcie_gen = 1; }, "WARN GPU 0 pcie_link",
+       "severity: {pcie_link: fail}"},
+      {[](GpuHealth& g) { g.limits.power_w = Absent{}; }, "WARN GPU 0 power",
+       "severity: {power: fail}"},
+  };
+  for (const Case& each : cases) {
+    SCOPED_TRACE(strf("case {}", &each - cases));
+    Readings readings{.health = healthy_node(1).health};
+    each.spoil(must(readings.health).gpus[0]);
+    expect_only(complaints(readings, each.policy), each.want);
+  }
+}
+
+TEST(HealthRules, DroppingAGpusReadingsDoesNotPass) {
+  Readings readings{.health = healthy_node(2).health};
+  must(readings.health).gpus.pop_back();
+  expect_only(complaints(readings), "WARN node gpu_count (not measured)");
+}
+
+TEST(LinkRule, LoadOverrulesIdleForEachGpuApart) {
+  Readings readings = healthy_node(3);
+  for (GpuHealth& gpu : must(readings.health).gpus) gpu.sensors.pcie_gen = 1;
+  auto& burned = must(readings.burn).gpus;
+  burned[1].telemetry.link_under_load = std::vector<LinkState>{{4, 16, 50}};
+  burned[2] = {.identity = burned[2].identity, .stopped = Absent{Cause::in_use}};
+  std::swap(burned[0], burned[1]);  // matched by UUID, not by place
+  EXPECT_THAT(
+      complaints(readings),
+      testing::ElementsAre(
+          testing::StartsWith(
+              "FAIL GPU 1 pcie_link (Gen4 x16 under load): the link never reached Gen5 x16"),
+          testing::StartsWith("WARN GPU 2 pcie_link (Gen1 x16)"),
+          testing::StartsWith("WARN GPU 2 burn_complete")));
+}
+
+TEST(LinkRule, JudgesEachLoadedState) {
+  const struct {
+    std::vector<LinkState> states;
+    const char* want;
+    const char* pci_id = "2330";
+    int slot_gen = 5;
+    const char* policy = "";
+  } cases[] = {
+      {{{5, 8, 50}}, "FAIL GPU 0 pcie_link (Gen5 x8 under load)"},
+      {{{5, 16, 50}, {3, 16, 2}},
+       "FAIL GPU 0 pcie_link (Gen3 x16 under load): the link fell below"},
+      {{{5, 16, 50}, {3, 16, 1}}, "WARN GPU 0 pcie_link"},
+      {{{5, 16, 0}}, "WARN GPU 0 pcie_link (not measured)"},
+      {{{4, 16, 50}}, "", "2330", 4},  // a Gen4 host
+      {{{4, 8, 50}}, "", "27b8", 4},   // an L4 as clouds wire it
+      {{{4, 4, 50}}, "FAIL GPU 0 pcie_link", "27b8", 4},
+      {{{2, 16, 50}},
+       "WARN GPU 0 pcie_link (Gen2 x16 under load): all that the slot offers",
+       "2330",
+       2},
+      {{{5, 8, 50}}, "", "2330", 5, "expect: {pcie_width: 8}"},
+      {{{4, 16, 50}}, "FAIL GPU 0 pcie_link", "2330", 4, "expect: {pcie_gen: 5}"},
+  };
+  for (const auto& each : cases) {
+    for (const bool with_health : {true, false}) {
+      Readings readings = healthy_node(1);
+      if (!with_health) readings.health.reset();
+      GpuBurn& gpu = must(readings.burn).gpus[0];
+      gpu.telemetry.link_under_load = each.states;
+      gpu.identity.pci_id = std::string{each.pci_id};
+      gpu.limits.pcie_gen = each.slot_gen;
+      auto lines = complaints(readings, each.policy);
+      std::erase_if(lines, [](const std::string& line) {
+        return line.find("pcie_link") == std::string::npos;
+      });
+      expect_only(lines, each.want);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace assay::test
