@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""Measures the burn against baselines on the same GPU in one run, and prints the ratios.
+
+Exits with 1 if a target is missed. docs/benchmarks.md describes the method.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Row:
+    what: str
+    measured: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        too_low = self.at_least is not None and self.value < self.at_least
+        return not too_low and (self.at_most is None or self.value <= self.at_most)
+
+    def __str__(self) -> str:
+        target = ""
+        if self.at_least is not None or self.at_most is not None:
+            bound = f">= {self.at_least:g}" if self.at_least else f"<= {self.at_most:g}"
+            target = f"{bound:8} {'met' if self.met else 'MISSED'}"
+        return f"{self.what:44} {self.measured:24} {self.value:8.3f}  {target}"
+
+
+def against(what: str, ours: float, theirs: float, unit: str, target: float | None) -> Row:
+    return Row(what, f"{ours:.4g} / {theirs:.4g} {unit}", ours / theirs, at_least=target)
+
+
+@dataclass
+class Burn:
+    gpu: Json
+    seconds: float
+    host_mb: float
+    report_bytes: int
+
+    def phase(self, name: str) -> Json:
+        phases: list[Json] = self.gpu["phases"]
+        return next(phase for phase in phases if phase["name"] == name)
+
+    def tflops(self, phase: str) -> float:
+        return float(self.phase(phase)["compute"]["tera_ops_per_s"])
+
+
+def private_mb(pid: int) -> float:
+    """Anonymous memory of a process and its workers. Pinned buffers are not anonymous."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+        children = [
+            int(stat.parent.name)
+            for stat in Path("/proc").glob("[0-9]*/stat")
+            if stat.read_text().rsplit(")", 1)[1].split()[1] == str(pid)
+        ]
+    except OSError:
+        return 0.0
+    kib = re.search(r"RssAnon:\s+(\d+)", status)
+    return (int(kib[1]) * 1024e-6 if kib else 0.0) + sum(map(private_mb, children))
+
+
+def burn(assay: Path, *flags: str) -> Burn:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "report.json"
+        start = time.monotonic()
+        process = subprocess.Popen(
+            [assay, "burn", "--gpus", "0", "--json", path, *flags],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        host_mb = 0.0
+        while process.poll() is None:
+            host_mb = max(host_mb, private_mb(process.pid))
+            time.sleep(0.05)
+        seconds = time.monotonic() - start
+        text = path.read_text()
+    report = json.loads(text)
+    gpus = report["readings"]["burn"]["gpus"]
+    if not gpus or "stopped" in gpus[0] or report["verdict"] == "FAIL":
+        problems = [check["detail"] for check in report["checks"] if check["status"] != "PASS"]
+        sys.exit(f"the burn did not run clean: {problems}")
+    return Burn(gpus[0], seconds, host_mb, len(text))
+
+
+def gpu_burn_tflops(program: Path, seconds: int) -> float:
+    """The median of the rates that `gpu_burn -tc` prints, less the zeros before it starts."""
+    command = [str(program.resolve()), "-tc", "-i", "0", "-stts", "1", str(seconds)]
+    output = subprocess.run(command, cwd=program.parent, capture_output=True, text=True).stdout
+    rates = sorted(int(rate) for rate in re.findall(r"\(([1-9]\d*) Gflop/s\)", output))
+    if not rates:
+        sys.exit(f"{program} printed no rate")
+    return rates[len(rates) // 2] / 1000
+
+
+def tensor_rows(standard: Burn, cublas: float) -> list[Row]:
+    gpu, tensor = standard.gpu, standard.phase("tensor")
+    watts, limit = tensor["median_power_w"], gpu["limits"]["power_w"]
+    covered, sms = tensor["compute"]["sms_covered"], gpu["device"]["sm_count"]
+    full_power = gpu["telemetry"].get("full_power_after_s", float("inf"))
+    return [
+        against("tensor phase / cuBLAS BF16", standard.tflops("tensor"), cublas, "TFLOP/s", 1.20),
+        Row("tensor phase, seconds sustained", "", tensor["seconds"], at_least=10),
+        against("median power / limit", watts, limit, "W", 0.97),
+        against("SMs covered / SMs", covered, sms, "", 1),
+        Row("seconds from start to 90% of the power limit", "", full_power, at_most=1.5),
+    ]
+
+
+def transfer_rows(standard: Burn, baselines: Json) -> list[Row]:
+    copy, cublas = baselines["device_copy_gbps"], baselines["cublas_tflops"]
+    memory, pcie = standard.phase("memory")["memory"], standard.phase("pcie")["copies"]
+    combined = standard.phase("combined")
+    total = standard.gpu["device"]["memory_bytes"]
+    traffic = combined["memory"]["traffic_gbps"]
+    pcie_busy = combined["copies"]["bytes_each_way"] / combined["seconds"] / 1e9
+    return [
+        against("memory tested / total", memory["tested_bytes"] / 1e9, total / 1e9, "GB", 0.99),
+        against("memory verify / device copy", memory["verify_gbps"], copy, "GB/s", 1.03),
+        against("combined: tensor / cuBLAS", standard.tflops("combined"), cublas, "TFLOP/s", 0.85),
+        against("combined: memory / device copy", traffic, copy, "GB/s", 0.68),
+        against(
+            "combined: PCIe each way / pinned copy",
+            pcie_busy,
+            baselines["to_host_gbps"],
+            "GB/s",
+            None,
+        ),
+        *(
+            against(f"PCIe {way} / pinned copy", pcie[key], baselines[key], "GB/s", 0.97)
+            for way, key in (("in", "to_device_gbps"), ("out", "to_host_gbps"))
+        ),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default_bin = Path(__file__).resolve().parents[1] / "build/bin"
+    parser.add_argument("--bin", type=Path, default=default_bin, help="holds the built programs")
+    parser.add_argument("--gpu-burn", type=Path, help="a gpu_burn executable to compare with")
+    arguments = parser.parse_args()
+    assay = arguments.bin / "assay"
+
+    # cuBLAS goes first, so that it is the one that gets the cold card.
+    baselines = json.loads(subprocess.check_output([arguments.bin / "assay-baselines", "12"]))
+    cublas = baselines["cublas_tflops"]
+    standard = burn(assay, "--profile", "standard")
+    quick = burn(assay, "--profile", "quick")
+    mma_sync = burn(assay, "--mma-sync", "--phases", "tensor", "--seconds", "10")
+
+    rows = tensor_rows(standard, cublas)
+    if arguments.gpu_burn:
+        peer = gpu_burn_tflops(arguments.gpu_burn, 15)
+        ours = standard.tflops("tensor")
+        rows.append(against("tensor phase / gpu-burn -tc", ours, peer, "TFLOP/s", 2.3))
+    rows += [
+        against("mma.sync path / cuBLAS BF16", mma_sync.tflops("tensor"), cublas, "TFLOP/s", None),
+        *transfer_rows(standard, baselines),
+        Row("standard, seconds in all", "", standard.seconds, at_most=65),
+        Row("quick, seconds in all", "", quick.seconds, at_most=12),
+        Row("host memory in standard, MB", "", standard.host_mb, at_most=200),
+        Row("host memory in quick, MB", "", quick.host_mb, at_most=200),
+        Row("report of standard, KB", "", standard.report_bytes / 1000),
+    ]
+    print(standard.gpu["identity"]["name"], *rows, sep="\n")
+    return 0 if all(row.met for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
