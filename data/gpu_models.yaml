@@ -78,8 +78,8 @@ models:
     name: H200 SXM
     sms: [132, rated]
     memory_gbps: [4800, rated]
-    wgmma_tflops: [836, assay]
-    mma_sync_tflops: [580, assay]
+    wgmma_tflops: [834, assay]
+    mma_sync_tflops: [595, assay]
     nvlink_gbps: [335, azure]
   "2342":
     name: GH200 96 GB

@@ -60,7 +60,7 @@ def test_combine_keeps_a_sites_checks_and_a_drills_mark(tmp_path):
     site = tmp_path / "site.json"
     checks = [{"name": "bmc", "status": "WARN", "detail": "\x1b[2Jold firmware"}]
     site.write_text(json.dumps({"node_id": recording("drill")["node_id"], "checks": checks}))
-    result = combine(site, *EXAMPLES.glob("*-drill.json"))
+    result = combine(site, EXAMPLES / "recorded-drill.json")
     assert (result.check("bmc")["status"], result.json["origin"]) == ("WARN", "drill")
     assert "\x1b" not in result.err
 

@@ -72,8 +72,7 @@ def wait_until(condition, what, seconds=20):
 
 
 def recording(name):
-    [path] = EXAMPLES.glob(f"*-{name}.json")
-    return json.loads(path.read_text())
+    return json.loads((EXAMPLES / f"recorded-{name}.json").read_text())
 
 
 class Gate:
