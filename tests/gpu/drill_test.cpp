@@ -99,7 +99,7 @@ TEST_P(Drill, EveryKernelIsRightAtSmallSizes) {
 
   const Region region = gpu().scratch().last(3 * kSweepChunkBytes);
   using enum PatternKind;
-  for (const PatternKind kind : {solid, address, walking, random}) {
+  for (const PatternKind kind : {solid, address, walking, random, offset}) {
     const Pattern pattern{kind, 7};
     sweeper.queue(region, {pattern, SweepMode::write}, gpu().copy_grid());
     sweeper.queue_flip({&region, 1}, region.size() - 8, 63);

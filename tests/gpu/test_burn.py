@@ -84,7 +84,7 @@ def test_the_drill_catches_and_attributes_every_fault(tmp_path):
 
 @pytest.mark.parametrize("attempt", range(CLEAN_RUNS))
 def test_a_clean_run_raises_nothing(attempt):
-    assert complaints(burn("--profile", "quick")) == []
+    assert complaints(burn("--seconds", "5.5")) == []
 
 
 def test_the_mma_sync_path_passes():

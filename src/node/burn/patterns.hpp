@@ -9,6 +9,7 @@ enum class PatternKind : std::uint8_t {
   address,  // a multiple of the key, unlike any other word, which shows a broken address line
   walking,  // one set bit, which moves on with every word
   random,
+  offset,  // the word's own byte offset, which takes the least work to check
 };
 
 // What each 64-bit word of a buffer should hold, as a function of its index.
@@ -24,6 +25,7 @@ struct Pattern {
     switch (kind) {
       case PatternKind::solid: break;
       case PatternKind::address: return ((index + 1) * key) ^ invert;
+      case PatternKind::offset: return (index * 8) ^ invert;
       case PatternKind::walking: return (std::uint64_t{1} << ((index + key) % 64)) ^ invert;
       case PatternKind::random: {
         const std::uint64_t spread = (index + key) * kOdd;

@@ -14,8 +14,8 @@ constexpr std::size_t kStaticSharedBytes = 1024;  // kept back for a kernel's ow
 
 std::vector<Kernel> helper_kernels() {
   using enum PatternKind;
-  return {sweep_kernel(solid), sweep_kernel(address), sweep_kernel(walking), sweep_kernel(random),
-          flip_kernel()};
+  return {sweep_kernel(solid),  sweep_kernel(address), sweep_kernel(walking),
+          sweep_kernel(random), sweep_kernel(offset),  flip_kernel()};
 }
 
 std::size_t free_bytes() {

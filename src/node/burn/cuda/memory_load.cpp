@@ -80,8 +80,8 @@ class MemoryLoad final : public Load {
     } else {
       // Mostly reads, as in training. A read is also the only access that checks anything.
       const int reads = work_ == MemoryWork::streaming ? 7 : 1;
-      // Each word holds its own address, under a random mask that gives every cell either value.
-      const Pattern pattern{address, sizeof(std::uint64_t), key};
+      // Each word holds its own address or, in every other cycle, the inverse.
+      const Pattern pattern{.kind = offset, .invert = cycles_ % 2 == 0 ? 0 : ~std::uint64_t{0}};
       planned_.push_back({{pattern, SweepMode::write}, "address"});
       planned_.insert(planned_.end(), reads, {{pattern, SweepMode::check}, "address", true});
     }

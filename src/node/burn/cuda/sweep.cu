@@ -13,6 +13,10 @@ constexpr int kChunkPairs = kSweepChunkBytes / 16;
 constexpr int kBatches = kChunkPairs / kBatchPairs;
 static_assert(kBatches * kBatchPairs == kChunkPairs);
 
+// The chunks of a group interleave batch by batch, so that warps which draw at about the same time
+// read neighbouring addresses, and share the DRAM rows that they open.
+constexpr std::uint32_t kGroupChunks = 32;
+
 // A thread lists only its first wrong word, so that wholly broken memory cannot stall the pass.
 struct ThreadScore {
   std::uint32_t wrong_words = 0;
@@ -25,6 +29,14 @@ struct ThreadScore {
   }
 };
 
+// The word `step` after a lane's first in a batch. Batches are aligned, so a step only sets bits
+// that are clear in the first word's offset.
+__device__ __forceinline__ std::uint64_t word_after(const Pattern& pattern, std::uint64_t index,
+                                                    int step) {
+  if (pattern.kind == PatternKind::offset) return pattern.word(index) ^ std::uint64_t{8} * step;
+  return pattern.word(index + step);
+}
+
 // `index` is that of the lane's first word.
 __device__ __forceinline__ void check_batch(const ulonglong2* pairs, std::uint64_t index,
                                             const Pattern& pattern, SweepResult& result,
@@ -35,8 +47,8 @@ __device__ __forceinline__ void check_batch(const ulonglong2* pairs, std::uint64
   std::uint64_t any = 0;
 #pragma unroll
   for (int i = 0; i < kPairsInFlight; ++i) {
-    seen[i].x ^= pattern.word(index + 64 * i);
-    seen[i].y ^= pattern.word(index + 64 * i + 1);
+    seen[i].x ^= word_after(pattern, index, 64 * i);
+    seen[i].y ^= word_after(pattern, index, 64 * i + 1);
     any |= seen[i].x | seen[i].y;
   }
   if (any == 0) return;
@@ -51,7 +63,7 @@ __device__ __forceinline__ void write_batch(ulonglong2* pairs, std::uint64_t ind
                                             const Pattern& pattern) {
 #pragma unroll
   for (int i = 0; i < kPairsInFlight; ++i) {
-    pairs[32 * i] = {pattern.word(index + 64 * i), pattern.word(index + 64 * i + 1)};
+    pairs[32 * i] = {word_after(pattern, index, 64 * i), word_after(pattern, index, 64 * i + 1)};
   }
 }
 
@@ -97,10 +109,13 @@ __global__ void __launch_bounds__(kMaxSweepThreads, 4) sweep_memory(const SweepA
   for (std::uint32_t turn; (turn = __shfl_sync(~0U, drawn, 0)) < chunks;) {
     if (lane == 0) drawn = atomicAdd(&state.next_chunk, 1);
     const std::uint64_t chunk = sweep.descending ? chunks - 1 - turn : turn;
+    const std::uint64_t group = chunk / kGroupChunks * kGroupChunks;
+    const std::uint32_t width = min(kGroupChunks, chunks - static_cast<std::uint32_t>(group));
 #pragma unroll 1
     for (int i = 0; i < kBatches; ++i) {
       const int batch = sweep.descending ? kBatches - 1 - i : i;
-      const std::uint64_t pair = chunk * kChunkPairs + batch * kBatchPairs + lane;
+      const std::uint64_t pair =
+          group * kChunkPairs + (batch * width + chunk - group) * kBatchPairs + lane;
       ulonglong2* pairs = static_cast<ulonglong2*>(sweep.memory) + pair;
       const std::uint64_t index = sweep.first_index + 2 * pair;
       if (sweep.check) check_batch(pairs, index, expected, state.result, score);
@@ -124,6 +139,7 @@ Kernel sweep_kernel(PatternKind kind) {
     case solid: return reinterpret_cast<Kernel>(sweep_memory<solid>);
     case address: return reinterpret_cast<Kernel>(sweep_memory<address>);
     case walking: return reinterpret_cast<Kernel>(sweep_memory<walking>);
+    case offset: return reinterpret_cast<Kernel>(sweep_memory<offset>);
     case random: break;
   }
   return reinterpret_cast<Kernel>(sweep_memory<random>);
