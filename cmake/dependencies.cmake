@@ -8,6 +8,9 @@ find_package(Boost 1.81 REQUIRED CONFIG)
 find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(FMT_INCLUDE fmt/core.h REQUIRED)
 find_library(YAML_CPP_ARCHIVE libyaml-cpp.a REQUIRED)
+find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
+find_library(PUGIXML_ARCHIVE libpugixml.a REQUIRED)
+find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
 
 # nvml.h is NVIDIA's and is never committed: take the toolkit's if it is recent enough, or else

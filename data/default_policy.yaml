@@ -9,11 +9,22 @@ max_report_age_hours: 24
 # Whether a report with no readings, from an older validator, can be provisioned on its own checks.
 trust_node_checks: false
 
-# What this type of node has. 0 means any number of GPUs, and the link that the slot offers.
+# What a node should have. 0 and `any` leave it open.
 expect:
   gpus: 0
-  pcie_gen: 0
+  model: any                # a PCI id such as "2330", or a name such as H100 SXM
+  driver: any               # such as ">=570.86, <590", or "580" for any 580 release
+  pcie_gen: 0               # when open, the link that the slot offers
   pcie_width: 0
+  nvlinks: 0                # up on each GPU; when open, the model's and its peers'
+  host_copy_gbps: 0         # floors for the burn's copies
+  all_reduce_gbps: 0
+  link_mbps: 0              # of the interface with the default route
+  fabric: any               # infiniband, roce or efa
+  rdma_ports: 0             # that are up; when open, every port must be
+  rdma_gbps: 0              # the rate that a port needs in order to count
+  container_runtime: false  # whether containerd must be there, with CRI and the NVIDIA runtime
+  toolkit_pinned: false
 
 limits:
   fallback_temperature_c: 85      # for a card that states no limit
@@ -35,8 +46,18 @@ limits:
   min_nvlink_pair_percent: 85     # of the node's other GPU pairs over NVLink
   max_thermal_throttle_percent: 5 # of the burn's samples
   max_correctable_ecc_per_minute: 100
+  min_power_percent: 75           # of the card's power, under load; as in DCGM
+  max_corrected_ecc: 20000000     # in the card's life; this and the next as in Azure's checks
+  max_corrected_sram_ecc: 10000
   max_ping_loss_percent: 20
+  max_packet_errors_per_million: 100
 
 # check name: fail, warn or ignore. For example, on a site with static addresses:
 #   dhcp_lease: ignore
 severity:
+
+# Node types, each with any of the keys above. `assay profile` writes one from a good report.
+#   hgx-h100:
+#     nodes: ["gpu-a*"]     # without this, it is for nodes with its expect.model
+#     expect: {gpus: 8, model: H100 SXM}
+profiles:

@@ -6,6 +6,7 @@
 #   rated_tflops       the dense BF16 peak, used where nothing was measured. Blackwell has none,
 #                      because mma.sync cannot reach its peak; nor has the L4, which its 72 W hold
 #                      far below it. These are judged on what SM count and clock imply.
+#   nvlinks            on a baseboard. PCIe cards have no figure, as their bridge is optional
 #   nvlink_gbps        a copy between two GPUs of an eight-GPU baseboard
 #   min_pcie_width     set where clouds wire a healthy x16 card with fewer lanes
 sources:
@@ -32,12 +33,14 @@ models:
     remaps_rows: false
   "20b0":
     name: A100 SXM 40 GB
+    nvlinks: [12, rated]
     sms: [108, rated]
     memory_gbps: [1555, rated]
     mma_sync_tflops: [270, fryer]
     nvlink_gbps: [238, azure]
   "20b2":
     name: A100 SXM 80 GB
+    nvlinks: [12, rated]
     sms: [108, rated]
     memory_gbps: [2039, rated]
     mma_sync_tflops: [270, fryer]
@@ -64,6 +67,7 @@ models:
     name: H100 NVL
   "2330":
     name: H100 SXM
+    nvlinks: [18, rated]
     sms: [132, rated]
     memory_gbps: [3350, rated]
     wgmma_tflops: [730, fryer]
@@ -76,10 +80,11 @@ models:
     rated_tflops: [756, rated]
   "2335":
     name: H200 SXM
+    nvlinks: [18, rated]
     sms: [132, rated]
     memory_gbps: [4800, rated]
-    wgmma_tflops: [834, assay]
-    mma_sync_tflops: [595, assay]
+    wgmma_tflops: [836, assay]
+    mma_sync_tflops: [598, assay]
     nvlink_gbps: [335, azure]
   "2342":
     name: GH200 96 GB
@@ -104,10 +109,12 @@ models:
     min_pcie_width: [8, cloud]
   "2901":
     name: B200
+    nvlinks: [18, rated]
     sms: [148, rated]
     memory_gbps: [8000, rated]
   "2941":
     name: GB200
+    nvlinks: [18, rated]
     memory_gbps: [8000, rated]
   "31c2":
     name: GB300

@@ -1,4 +1,4 @@
 add_executable(assay
-  burn.cpp burn_progress.cpp combine.cpp flags.cpp health.cpp main.cpp network.cpp node_report.cpp
-  onboard.cpp send.cpp show.cpp submit.cpp)
-target_link_libraries(assay PRIVATE assay_http_client assay_load assay_node assay_rules)
+  burn.cpp burn_progress.cpp combine.cpp diff.cpp explain.cpp flags.cpp health.cpp main.cpp
+  network.cpp node_report.cpp onboard.cpp profile.cpp runtime.cpp send.cpp show.cpp submit.cpp)
+target_link_libraries(assay PRIVATE assay_load assay_node assay_rules)

@@ -15,16 +15,19 @@ void add_burn(CommandLine& line) {
   Command command = line.add("burn", "Load every GPU at once, and verify every result",
                              "assay burn --profile quick --json burn.json");
   add_burn_flags(command, flags->burn);
-  flags->driver.add_to(command, false);
+  flags->driver.add_to(command);
   flags->node.add_to(command);
   flags->output.add_to(command);
   command.on_run([flags] {
     const Instant started = now();
-    const HealthOptions options = flags->driver.options();
+    const HealthOptions options = {.driver_timeout = Seconds{flags->driver.timeout_s}};
     const burn::BurnPlan plan = burn::make_plan(flags->burn, options.driver_timeout);
     const Reporter reporter{flags->output, flags->node};
-    return reporter.publish(
-        reporter.make({.burn = burn_with_progress(plan, collect_health(options), started)}));
+    const Report report = reporter.make(
+        {.burn = burn_with_progress(plan, read_gpus(options.driver_timeout), started)});
+    const int code = reporter.publish(report);
+    if (code == kExitFail) reporter.save_evidence(report, options, flags->driver.rma_dir);
+    return code;
   });
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "node/health/kernel_events.hpp"
+#include "node/health/smi_dump.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 #include "platform/http_client.hpp"
@@ -19,18 +21,44 @@ void NodeFlags::add_to(Command& command) {
                  node_id);
 }
 
-void DriverFlags::add_to(Command& command, bool with_expected_count) {
-  if (with_expected_count) {
-    command.option({"--expect-gpus", "N", "Warn unless the node has this many GPUs"}, expect_gpus,
-                   1, static_cast<int>(kMaxGpus));
-  }
+void DriverFlags::add_to(Command& command) {
   command.option({"--driver-timeout", "SECONDS", "How long one driver call or kernel may take"},
                  timeout_s, 0.1, 3600.0);
+  command.option(
+      {"--rma-dir", "DIR",
+       "Where the vendor's evidence goes on FAIL; by default beside the reports, in assay-out"},
+      rma_dir);
 }
 
-HealthOptions DriverFlags::options() const {
-  HealthOptions options{.driver_timeout = Seconds{timeout_s}};
+void SysfsFlag::add_to(Command& command) {
+  command.option({"--sysfs", "DIR", "Where the host's /sys is, as seen from a container"}, folder);
+}
+
+std::string SysfsFlag::path() const {
+  if (folder != HealthOptions{}.sysfs && list_folder(folder).empty()) {
+    throw InputError("--sysfs: there is nothing in " + folder);
+  }
+  return folder;
+}
+
+void HealthFlags::add_to(Command& command) {
+  command.option({"--expect-gpus", "N", "Warn unless the node has this many GPUs"}, expect_gpus, 1,
+                 static_cast<int>(kMaxGpus));
+  command.option({"--from-smi", "FILE", "Read a dump of nvidia-smi -q -x instead of this node"},
+                 from_smi);
+  command.option({"--kernel-log", "FILE", "Read this log instead of this boot's"}, kernel_log);
+  sysfs.add_to(command);
+  driver.add_to(command);
+}
+
+HealthOptions HealthFlags::options() const {
+  HealthOptions options{.driver_timeout = Seconds{driver.timeout_s}, .sysfs = sysfs.path()};
   if (expect_gpus > 0) options.expected_gpus = expect_gpus;
+  const auto read = [](const std::string& path, std::size_t limit) {
+    return LogText{path == "-" ? "standard input" : path, read_text_file(path, limit)};
+  };
+  if (!from_smi.empty()) options.smi_dump = read(from_smi, kMaxDumpBytes);
+  if (!kernel_log.empty()) options.kernel_log = read(kernel_log, kMaxLogBytes);
   return options;
 }
 
@@ -54,8 +82,21 @@ void add_burn_flags(Command& command, burn::BurnRequest& request) {
 void add_network_flags(Command& command, NetworkOptions& options) {
   command.option({"--interface", "NAME", "By default, the one with the default route"},
                  options.interface);
-  command.option({"--external", "HOST", "Also ping this host"}, options.external);
+  command.option({"--external", "HOST", "Also ping this host, and find its MTU; can be repeated"},
+                 options.external);
+  command.option({"--resolve", "NAME", "Look this name up, to test DNS; can be repeated"},
+                 options.resolve);
   command.flag("--passive", options.passive, "Send no probes; they count as unmeasured");
+}
+
+void add_runtime_flags(Command& command, RuntimeRequest& request) {
+  command.option({"--drop-in", "FILE", "Judge the configuration as it would be with this drop-in"},
+                 request.drop_in);
+  command.option({"--root", "DIR", "Judge the files in DIR/etc/containerd alone"}, request.root);
+  command.option({"--containerd-config", "FILE", "By default /etc/containerd/config.toml"},
+                 request.config);
+  command.option({"--containerd-version", "V", "Use this release's rules, not the installed one's"},
+                 request.containerd_version);
 }
 
 void GateFlags::add_to(Command& command, bool endpoint_required) {

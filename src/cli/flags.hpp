@@ -5,6 +5,7 @@
 #include "node/burn/plan.hpp"
 #include "node/health/health.hpp"
 #include "node/network/network.hpp"
+#include "node/runtime/runtime.hpp"
 #include "node/submit.hpp"
 #include "platform/command_line.hpp"
 
@@ -23,13 +24,31 @@ struct NodeFlags {
 
 struct DriverFlags {
   double timeout_s = HealthOptions{}.driver_timeout.count();
+  std::string rma_dir;
+  void add_to(Command& command);
+};
+
+// Throws InputError from path() unless it is a folder.
+struct SysfsFlag {
+  std::string folder = HealthOptions{}.sysfs;
+  void add_to(Command& command);
+  std::string path() const;
+};
+
+struct HealthFlags {
+  DriverFlags driver;
+  SysfsFlag sysfs;
   int expect_gpus = 0;
-  void add_to(Command& command, bool with_expected_count);
+  std::string kernel_log;
+  std::string from_smi;
+  void add_to(Command& command);
+  // Reads the files that the flags name. Throws InputError.
   HealthOptions options() const;
 };
 
 void add_burn_flags(Command& command, burn::BurnRequest& request);
 void add_network_flags(Command& command, NetworkOptions& options);
+void add_runtime_flags(Command& command, RuntimeRequest& request);
 
 struct GateFlags {
   std::string endpoint;

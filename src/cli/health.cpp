@@ -5,19 +5,23 @@ namespace assay::cli {
 
 void add_health(CommandLine& line) {
   struct Flags {
-    DriverFlags driver;
+    HealthFlags health;
     NodeFlags node;
     OutputFlags output;
   };
   const auto flags = std::make_shared<Flags>();
   Command command = line.add("health", "Read every GPU's state from the driver, without load",
                              "assay health --expect-gpus 8 --json health.json");
-  flags->driver.add_to(command, true);
+  flags->health.add_to(command);
   flags->node.add_to(command);
   flags->output.add_to(command);
   command.on_run([flags] {
+    const HealthOptions options = flags->health.options();
     const Reporter reporter{flags->output, flags->node};
-    return reporter.publish(reporter.make({.health = collect_health(flags->driver.options())}));
+    const Report report = reporter.make({.health = collect_health(options)});
+    const int code = reporter.publish(report);
+    if (code == kExitFail) reporter.save_evidence(report, options, flags->health.driver.rma_dir);
+    return code;
   });
 }
 

@@ -7,7 +7,11 @@ int main(int argc, char** argv) {
   add_health(line);
   add_burn(line);
   add_network(line);
+  add_runtime(line);
   add_combine(line);
   add_submit(line);
+  add_profile(line);
+  add_explain(line);
+  add_diff(line);
   return line.run(argc, argv);
 }

@@ -1,9 +1,13 @@
 #include "cli/node_report.hpp"
 
+#include <algorithm>
+
 #include "cli/show.hpp"
 #include "core/format.hpp"
+#include "core/text.hpp"
 #include "core/version.hpp"
 #include "core/yaml.hpp"
+#include "node/evidence.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
@@ -12,9 +16,11 @@
 namespace assay::cli {
 namespace {
 
+bool is_dump(const Readings& readings) { return readings.health && readings.health->dump; }
+
 // The chassis serial where it can be read, or else the first GPU's.
 std::string serial_of(const Readings& readings) {
-  std::string serial = chassis_serial();
+  std::string serial = is_dump(readings) ? "" : chassis_serial();
   const auto fall_back_on = [&](const auto& section) {
     if (serial.empty() && section && !section->gpus.empty()) {
       serial = section->gpus.front().identity.serial.value_or("");
@@ -41,9 +47,9 @@ Reporter::Reporter(const OutputFlags& output, const NodeFlags& node)
 Report Reporter::make(const Readings& readings) const {
   Report report{.node_id = node_id_,
                 .serial = serial_of(readings),
-                .boot_id = boot_id(),
+                .boot_id = is_dump(readings) ? "" : boot_id(),
                 .timestamp = wall_clock(),
-                .origin = readings.burn && readings.burn->injected ? Origin::drill : Origin::live,
+                .origin = readings.origin(),
                 .readings = readings};
   judge(report);
   return report;
@@ -53,15 +59,36 @@ void Reporter::judge(Report& report) const {
   const std::vector<Finding> foreign = rules::foreign_checks(report);
   report.report_id = random_uuid();
   report.source = strf("assay/{}", version());
-  report.checks = rules::judge(report.readings, policy_);
+  report.checks = rules::judge(report.readings, rules::policy_for(report, policy_));
   report.checks.insert(report.checks.end(), foreign.begin(), foreign.end());
   report.verdict = verdict_of(report.checks);
+  // A host may rightly have no container runtime. With any other section, something must pass.
+  const Readings& readings = report.readings;
+  const bool nothing_applies =
+      std::all_of(report.checks.begin(), report.checks.end(),
+                  [](const Finding& check) { return check.status == Status::not_applicable; });
+  if (nothing_applies && readings.runtime && !readings.health && !readings.burn &&
+      !readings.network) {
+    report.verdict = Status::not_applicable;
+  }
 }
 
 int Reporter::publish(const Report& report) const {
   show_report(report, terminal_beside(json_path_));
   if (!json_path_.empty()) write_file(json_path_, write_report(report));
-  return exit_code_of(verdict_of(report.checks));
+  return exit_code_of(report.verdict.value_or(Status::warn));
+}
+
+void Reporter::save_evidence(const Report& report, const HealthOptions& sources,
+                             const std::string& folder) const {
+  if (folder.empty() && report.origin != Origin::live) return;
+  try {
+    const std::string path =
+        write_evidence(report, sources, folder.empty() ? kDefaultOutFolder : folder);
+    terminal_beside(json_path_).line("Evidence for the vendor: " + printable(path));
+  } catch (const std::runtime_error& error) {
+    Terminal::err().line(strf("assay: no evidence was saved: {}", printable(error.what())));
+  }
 }
 
 }  // namespace assay::cli

@@ -1,9 +1,12 @@
 #pragma once
 
 #include "cli/flags.hpp"
+#include "core/exit_code.hpp"
 #include "rules/policy.hpp"
 
 namespace assay::cli {
+
+inline constexpr const char* kDefaultOutFolder = "assay-out";
 
 // The steps that every checking command shares around its measuring.
 class Reporter {
@@ -17,6 +20,10 @@ class Reporter {
   void judge(Report& report) const;
   // Prints the table and writes --json. Returns the exit code of the verdict.
   int publish(const Report& report) const;
+  // Writes the vendor's archive and says where. A failure is only mentioned, as the verdict
+  // stands. With no folder given, a drill or a dump gets none.
+  void save_evidence(const Report& report, const HealthOptions& sources,
+                     const std::string& folder) const;
 
  private:
   std::string json_path_;

@@ -14,43 +14,62 @@ namespace assay::cli {
 namespace {
 
 struct Flags {
-  std::string out = "assay-out";
+  std::string out = kDefaultOutFolder;
   GateFlags gate;
   burn::BurnRequest burn;
-  DriverFlags driver;
+  HealthFlags health;
   NetworkOptions network;
+  RuntimeRequest runtime;
   NodeFlags node;
   OutputFlags output;
 };
 
+// Every flag and file is checked here, so that a mistake does not cost a long run.
+struct Stages {
+  explicit Stages(const Flags& flags)
+      : health(flags.health.options()),
+        burn(burn::make_plan(flags.burn, health.driver_timeout)),
+        runtime(flags.runtime) {}
+
+  Instant started = now();
+  HealthOptions health;
+  burn::BurnPlan burn;
+  RuntimeOptions runtime;
+};
+
 // Each stage's report is saved as it ends, in case the next stage takes the node down.
-Readings run_stages(const Flags& flags, const burn::BurnPlan& plan, const Reporter& reporter,
-                    Instant started) {
+Readings run_stages(const Flags& flags, const Stages& stages, const Reporter& reporter) {
   const auto save = [&](Section section, const Readings& readings) {
     write_file(strf("{}/{}.json", flags.out, name_of(section)),
                write_report(reporter.make(readings)));
   };
-  const HealthReadings health = collect_health(flags.driver.options());
+  const RdmaWatch ports{stages.health.sysfs};  // from now, so that their counters span the burn
+  Readings readings;
+  const HealthReadings& health = readings.health.emplace(collect_health(stages.health));
   save(Section::health, {.health = health});
-  const BurnReadings burn = burn_with_progress(plan, health, started);
-  save(Section::burn, {.burn = burn});
-  const NetworkReadings network = collect_network(flags.network);
-  save(Section::network, {.network = network});
-  return {health, burn, network};
+  // A dump's GPUs may be another node's.
+  if (!health.dump) {
+    readings.burn = burn_with_progress(stages.burn, health, stages.started);
+    save(Section::burn, {.burn = readings.burn});
+  }
+  readings.network = collect_network(flags.network, ports);
+  save(Section::network, {.network = readings.network});
+  readings.runtime = collect_runtime(stages.runtime);
+  save(Section::runtime, {.runtime = readings.runtime});
+  return readings;
 }
 
 int onboard(const Flags& flags) {
-  const Instant started = now();
-  const burn::BurnPlan plan = burn::make_plan(flags.burn, flags.driver.options().driver_timeout);
+  const Stages stages{flags};
   const GateAddress gate = flags.gate.endpoint.empty() ? GateAddress{} : flags.gate.address();
   make_directories(flags.out);
   const Reporter reporter{flags.output, flags.node};
   // An earlier run's PROVISION must not be left to speak for this one.
-  for (const char* name : {"decision", "report", "health", "burn", "network"}) {
+  for (const char* name : {"decision", "report", "health", "burn", "network", "runtime"}) {
     std::remove(strf("{}/{}.json", flags.out, name).c_str());
   }
 
-  const Report report = reporter.make(run_stages(flags, plan, reporter, started));
+  const Report report = reporter.make(run_stages(flags, stages, reporter));
   const std::string text = write_report(report);
   const std::string path = flags.out + "/report.json";
   write_file(path, text);
@@ -58,6 +77,11 @@ int onboard(const Flags& flags) {
 
   const Terminal terminal = terminal_beside(flags.output.json);
   terminal.line("Report: " + path);
+  const std::string& rma_dir = flags.health.driver.rma_dir;
+  const auto save_evidence = [&] {
+    reporter.save_evidence(report, stages.health, rma_dir.empty() ? flags.out : rma_dir);
+  };
+  if (verdict_code == kExitFail) save_evidence();
   if (gate.url.empty() || (interrupted() && verdict_code != kExitPass)) {
     terminal.line(
         "No gate was asked, so nothing is decided. assay submit sends the report to one.");
@@ -66,6 +90,7 @@ int onboard(const Flags& flags) {
   const Answer answer = send_report(text, path, flags.gate, gate);
   show_answer(answer, terminal);
   write_file(flags.out + "/decision.json", to_json(answer) + '\n');
+  if (answer.decision == Decision::rma && verdict_code != kExitFail) save_evidence();
   return exit_code_of(answer.decision);
 }
 
@@ -74,13 +99,14 @@ int onboard(const Flags& flags) {
 void add_onboard(CommandLine& line) {
   const auto flags = std::make_shared<Flags>();
   Command command =
-      line.add("onboard", "Run health, burn and network, combine them, and ask a gate",
+      line.add("onboard", "Run health, burn, network and runtime, combine them, and ask a gate",
                "assay onboard --endpoint http://127.0.0.1:8080 --expect-gpus 8");
   command.option({"--out", "DIR", "Where the reports and the decision go"}, flags->out);
   flags->gate.add_to(command, false);
   add_burn_flags(command, flags->burn);
-  flags->driver.add_to(command, true);
+  flags->health.add_to(command);
   add_network_flags(command, flags->network);
+  add_runtime_flags(command, flags->runtime);
   flags->node.add_to(command);
   flags->output.add_to(command);
   command.on_run([flags] { return onboard(*flags); });

@@ -25,6 +25,26 @@ std::size_t widest(const std::vector<Finding>& findings, std::string Finding::* 
   return std::min(width, kWidest);
 }
 
+// A run of GPUs with the same finding becomes one row, "GPU 0-7".
+std::vector<Finding> with_like_gpus_joined(const std::vector<Finding>& checks) {
+  const auto content = [](const Finding& check) {
+    return std::tie(check.name, check.status, check.value, check.detail);
+  };
+  std::vector<Finding> rows;
+  std::optional<int> previous;
+  for (const Finding& check : checks) {
+    const auto gpu = parse_number<std::uint8_t>(after(check.subject, "GPU ").value_or(""));
+    if (gpu && previous == *gpu - 1 && content(rows.back()) == content(check)) {
+      std::string& subject = rows.back().subject;
+      subject = strf("{}-{}", subject.substr(0, subject.find('-')), *gpu);
+    } else {
+      rows.push_back(check);
+    }
+    previous = gpu;
+  }
+  return rows;
+}
+
 }  // namespace
 
 Terminal terminal_beside(const std::string& json_path) {
@@ -32,9 +52,10 @@ Terminal terminal_beside(const std::string& json_path) {
 }
 
 void show_report(const Report& report, const Terminal& terminal) {
-  const std::size_t subject_width = widest(report.checks, &Finding::subject);
-  const std::size_t name_width = widest(report.checks, &Finding::name);
-  for (const Finding& check : report.checks) {
+  const std::vector<Finding> rows = with_like_gpus_joined(report.checks);
+  const std::size_t subject_width = widest(rows, &Finding::subject);
+  const std::size_t name_width = widest(rows, &Finding::name);
+  for (const Finding& check : rows) {
     const bool quiet = check.status < Status::warn;
     const std::string& text = quiet && !check.detail.empty() ? check.detail : check.value;
     terminal.line(terminal.paint(colour_of(check.status), strf("{:4}", name_of(check.status))) +
@@ -51,7 +72,7 @@ void show_report(const Report& report, const Terminal& terminal) {
                                      [&](const Finding& check) { return check.status == status; });
     if (count > 0) counts.push_back(strf("{} {}", count, name_of(status)));
   }
-  const Status verdict = verdict_of(report.checks);
+  const Status verdict = report.verdict.value_or(Status::warn);
   terminal.line(strf("\nVerdict for {}: {} ({}){}", printable(report.node_id),
                      terminal.paint(colour_of(verdict), name_of(verdict)), join(counts, ", "),
                      report.origin == Origin::drill ? ", in a drill" : ""));

@@ -126,8 +126,14 @@ struct Counters {
   Reading<std::uint64_t> nvlink_errors;
   Reading<std::uint64_t> thermal_slowdown_ms;  // by the hardware
   Reading<std::uint64_t> power_brake_ms;
+  // Only where the card counts them.
+  std::optional<std::uint64_t> pcie_corrected;
+  std::optional<std::uint64_t> pcie_uncorrected;
+  std::optional<std::uint64_t> nvlink_crc;
+  std::optional<std::uint64_t> c2c_errors;
   ASSAY_FIELDS(ecc_correctable, ecc_uncorrectable, row_remap, pcie_replays, nvlink_errors,
-               thermal_slowdown_ms, power_brake_ms)
+               thermal_slowdown_ms, power_brake_ms, pcie_corrected, pcie_uncorrected, nvlink_crc,
+               c2c_errors)
 };
 
 struct GpuBurn {

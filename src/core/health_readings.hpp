@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/reading.hpp"
+#include "core/host_readings.hpp"
 #include "core/timestamp.hpp"
 
 namespace assay {
@@ -78,7 +78,54 @@ struct RowRemap {
   std::uint64_t rows = 0;
   bool pending = false;
   bool failed = false;
-  ASSAY_FIELDS(rows, pending, failed)
+  std::optional<std::uint64_t> uncorrectable_rows;  // those of `rows` that lost data
+  ASSAY_FIELDS(rows, pending, failed, uncorrectable_rows)
+};
+
+// Cards before Ampere set bad memory aside by the page.
+struct RetiredPages {
+  std::uint64_t single_bit = 0;
+  std::uint64_t double_bit = 0;
+  bool pending = false;
+  ASSAY_FIELDS(single_bit, double_bit, pending)
+};
+
+// What the driver asks for, in the order of nvml.h.
+enum class Recovery : std::uint8_t { none, reset, reboot, drain_p2p, drain_and_reset, imex, other };
+constexpr auto enum_names(Recovery /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"none", "reset", "reboot", "drain_p2p", "drain_and_reset", "imex", "other"});
+}
+
+// Totals since the driver loaded.
+struct PcieErrors {
+  std::uint64_t replays = 0;
+  std::optional<std::uint64_t> replay_rollovers;
+  std::optional<std::uint64_t> fatal;
+  ASSAY_FIELDS(replays, replay_rollovers, fatal)
+};
+
+// Since the driver loaded.
+struct PastSlowdown {
+  std::uint64_t thermal_ms = 0;
+  std::uint64_t power_brake_ms = 0;
+  ASSAY_FIELDS(thermal_ms, power_brake_ms)
+};
+
+struct LinkGroup {
+  int count = 0;
+  int up = 0;  // a sleeping link is up
+  std::optional<double> worst_bit_error_rate;
+  ASSAY_FIELDS(count, up, worst_bit_error_rate)
+};
+
+// The GPU's registration with the fabric manager, on NVSwitch systems from Hopper on.
+struct Fabric {
+  bool completed = false;
+  std::optional<std::string> error;
+  std::vector<std::string> faults;
+  std::optional<std::uint64_t> clique;
+  ASSAY_FIELDS(completed, error, faults, clique)
 };
 
 struct GpuHealth {
@@ -92,9 +139,28 @@ struct GpuHealth {
   Reading<int> memory_used_mib;
   Reading<int> fan_percent;
   Reading<int> compute_processes;
+  Reading<int> graphics_processes;
+  Reading<bool> passed_through;  // to a virtual machine
+  Reading<std::string> vbios;
+  Reading<std::string> inforom;
+  Reading<bool> inforom_valid;
+  Reading<RetiredPages> retired_pages;
+  Reading<bool> sram_over_threshold;
+  Reading<std::uint64_t> sram_corrected;  // in the card's life
+  Reading<bool> repair_pending;           // of a memory channel or a TPC
+  Reading<bool> unrepairable_memory;
+  Reading<Recovery> recovery;
+  Reading<PcieErrors> pcie_errors;
+  Reading<PastSlowdown> past_slowdown;
+  Reading<LinkGroup> nvlinks;
+  Reading<LinkGroup> c2c_links;
+  Reading<Fabric> fabric;
   std::optional<Absent> stopped;  // why reading this GPU ended early
   ASSAY_FIELDS(identity, modes, limits, sensors, ecc, row_remap, memory_total_mib, memory_used_mib,
-               fan_percent, compute_processes, stopped)
+               fan_percent, compute_processes, graphics_processes, passed_through, vbios, inforom,
+               inforom_valid, retired_pages, sram_over_threshold, sram_corrected, repair_pending,
+               unrepairable_memory, recovery, pcie_errors, past_slowdown, nvlinks, c2c_links,
+               fabric, stopped)
 };
 
 struct HealthReadings {
@@ -103,7 +169,11 @@ struct HealthReadings {
   Reading<int> gpu_count;
   std::optional<int> expected_gpus;
   std::vector<GpuHealth> gpus;
-  ASSAY_FIELDS(measured_at, driver_version, gpu_count, expected_gpus, gpus)
+  Reading<std::vector<PciGpu>> pci_bus;
+  Reading<KernelLog> kernel_log;
+  std::optional<std::string> dump;  // the file that the GPUs were read from
+  ASSAY_FIELDS(measured_at, driver_version, gpu_count, expected_gpus, gpus, pci_bus, kernel_log,
+               dump)
 };
 
 }  // namespace assay

@@ -83,6 +83,7 @@ std::string lay_out(char open, const std::vector<std::string>& parts, char close
 }  // namespace
 
 bool JsonView::is_object() const { return value_->is_object(); }
+bool JsonView::is_array() const { return value_->is_array(); }
 
 std::optional<JsonView> JsonView::find(std::string_view key) const {
   if (!is_object()) reject("expected an object");
@@ -92,6 +93,13 @@ std::optional<JsonView> JsonView::find(std::string_view key) const {
   child.parent_ = this;
   child.key_ = member.key();
   return child;
+}
+
+std::vector<std::string> JsonView::keys() const {
+  if (!is_object()) reject("expected an object");
+  std::vector<std::string> names;
+  for (const auto& member : value_->items()) names.push_back(member.key());
+  return names;
 }
 
 std::size_t JsonView::array_size() const {

@@ -21,8 +21,10 @@ class JsonView {
   explicit JsonView(const nlohmann::json& value) : value_(&value) {}
 
   bool is_object() const;
+  bool is_array() const;
   // Nothing for a member that is missing or null.
   std::optional<JsonView> find(std::string_view key) const;
+  std::vector<std::string> keys() const;
   std::size_t array_size() const;
   JsonView at(std::size_t index) const;
 

@@ -6,6 +6,7 @@ namespace assay {
 
 std::string describe(const Absent& absent) {
   if (!absent.detail.empty()) return absent.detail;
+  if (absent.absent == Cause::unsupported) return "the driver does not offer this reading";
   std::string words{name_of(absent.absent)};
   std::replace(words.begin(), words.end(), '_', ' ');
   return words;

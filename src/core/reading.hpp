@@ -23,11 +23,12 @@ enum class Cause : std::uint8_t {
   in_use,
   gpu_lost,
   hardware_fault,
+  not_in_dump,  // harmless too, but only in readings that came from one
 };
 constexpr auto enum_names(Cause /*tag*/) {
   return std::to_array<std::string_view>({"not_collected", "unsupported", "no_permission", "error",
                                           "timed_out", "crashed", "interrupted", "in_use",
-                                          "gpu_lost", "hardware_fault"});
+                                          "gpu_lost", "hardware_fault", "not_in_dump"});
 }
 
 struct Absent {
@@ -81,5 +82,16 @@ class Reading {
   std::optional<T> value_;
   Absent absent_;
 };
+
+// What `read` returns, or the reason that it throws. A lost GPU is still thrown.
+template <class Read>
+auto attempt(Read read) -> Reading<decltype(read())> {
+  try {
+    return read();
+  } catch (const Unavailable& reason) {
+    if (is_hardware_evidence(reason.absent())) throw;
+    return reason.absent();
+  }
+}
 
 }  // namespace assay

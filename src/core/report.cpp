@@ -32,6 +32,41 @@ void check_gpu_list(std::string_view section, const std::vector<Gpu>& gpus) {
   }
 }
 
+// The readings still hold what a GPU's passed check showed.
+std::vector<Finding> with_quiet_gpus_joined(const std::vector<Finding>& checks) {
+  std::vector<Finding> joined;
+  const auto quiet_gpu = [](const Finding& check) {
+    return check.status < Status::warn && check.subject.starts_with("GPU ");
+  };
+  for (const Finding& check : checks) {
+    Finding* last = joined.empty() ? nullptr : &joined.back();
+    if (last != nullptr && quiet_gpu(*last) && quiet_gpu(check) && last->name == check.name &&
+        last->status == check.status) {
+      last->subject += ',' + check.subject.substr(4);
+      if (last->value != check.value) last->value.clear();
+    } else {
+      joined.push_back(check);
+    }
+  }
+  return joined;
+}
+
+std::string report_text(const Report& report, const std::vector<Finding>& checks) {
+  JsonObjectWriter object;
+  write_member(object, "schema", kReportSchema);
+  write_member(object, "report_id", report.report_id);
+  write_member(object, "node_id", report.node_id);
+  write_member(object, "serial", report.serial);
+  write_member(object, "boot_id", report.boot_id);
+  write_member(object, "timestamp", report.timestamp);
+  write_member(object, "source", report.source);
+  write_member(object, "origin", report.origin);
+  write_member(object, "verdict", report.verdict);
+  write_member(object, "checks", checks);
+  write_member(object, "readings", report.readings);
+  return object.text();
+}
+
 }  // namespace
 
 std::string Finding::to_json() const {
@@ -76,7 +111,7 @@ Status verdict_of(const std::vector<Finding>& findings) {
 }
 
 int exit_code_of(Status verdict) {
-  if (verdict == Status::pass) return kExitPass;
+  if (verdict <= Status::pass) return kExitPass;
   return verdict == Status::fail ? kExitFail : kExitWarn;
 }
 
@@ -84,26 +119,26 @@ std::optional<Timestamp> Readings::measured_at(Section section) const {
   if (section == Section::health && health) return health->measured_at;
   if (section == Section::burn && burn) return burn->measured_at;
   if (section == Section::network && network) return network->measured_at;
+  if (section == Section::runtime && runtime) return runtime->measured_at;
   return std::nullopt;
 }
 
+Origin Readings::origin() const {
+  if (burn && burn->injected) return Origin::drill;
+  return (health && health->dump) || (runtime && runtime->hypothetical) ? Origin::imported
+                                                                        : Origin::live;
+}
+
 std::string write_report(const Report& report) {
-  JsonObjectWriter object;
-  write_member(object, "schema", kReportSchema);
-  write_member(object, "report_id", report.report_id);
-  write_member(object, "node_id", report.node_id);
-  write_member(object, "serial", report.serial);
-  write_member(object, "boot_id", report.boot_id);
-  write_member(object, "timestamp", report.timestamp);
-  write_member(object, "source", report.source);
-  write_member(object, "origin", report.origin);
-  write_member(object, "verdict", report.verdict);
-  write_member(object, "checks", report.checks);
-  write_member(object, "readings", report.readings);
   // Layout helps with a report that a person might read, and only swells a large one.
   constexpr std::size_t kLargestLaidOut = 64'000;
-  const std::string text = object.text();
-  return (text.size() > kLargestLaidOut ? json_minified(text) : text) + '\n';
+  constexpr std::size_t kLargestInFull = 127'000;
+  std::string text = report_text(report, report.checks);
+  if (text.size() > kLargestLaidOut) text = json_minified(text);
+  if (text.size() > kLargestInFull) {
+    text = json_minified(report_text(report, with_quiet_gpus_joined(report.checks)));
+  }
+  return text + '\n';
 }
 
 void check_id(std::string_view field, std::string_view id) {
@@ -141,10 +176,8 @@ Report parse_report(std::string_view text) {
   read_member(json, "verdict", report.verdict);
 
   if (report.readings.health) check_gpu_list("health", report.readings.health->gpus);
-  if (report.readings.burn) {
-    check_gpu_list("burn", report.readings.burn->gpus);
-    if (report.readings.burn->injected) report.origin = Origin::drill;
-  }
+  if (report.readings.burn) check_gpu_list("burn", report.readings.burn->gpus);
+  report.origin = std::max(report.origin, report.readings.origin());
   return report;
 }
 

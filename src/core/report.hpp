@@ -3,6 +3,7 @@
 #include "core/burn_readings.hpp"
 #include "core/health_readings.hpp"
 #include "core/network_readings.hpp"
+#include "core/runtime_readings.hpp"
 
 namespace assay {
 
@@ -23,11 +24,12 @@ constexpr auto enum_names(Origin /*tag*/) {
   return std::to_array<std::string_view>({"live", "imported", "drill"});
 }
 
-enum class Section : std::uint8_t { health, burn, network };
+enum class Section : std::uint8_t { health, burn, network, runtime };
 constexpr auto enum_names(Section /*tag*/) {
-  return std::to_array<std::string_view>({"health", "burn", "network"});
+  return std::to_array<std::string_view>({"health", "burn", "network", "runtime"});
 }
-inline constexpr std::array kSections{Section::health, Section::burn, Section::network};
+inline constexpr std::array kSections{Section::health, Section::burn, Section::network,
+                                      Section::runtime};
 
 struct Finding {
   std::string name;
@@ -54,12 +56,15 @@ struct Readings {
   std::optional<HealthReadings> health;
   std::optional<BurnReadings> burn;
   std::optional<NetworkReadings> network;
-  ASSAY_FIELDS(health, burn, network)
+  std::optional<RuntimeReadings> runtime;
+  ASSAY_FIELDS(health, burn, network, runtime)
 
   // Nothing if the section is missing.
   std::optional<Timestamp> measured_at(Section section) const;
   bool has(Section section) const { return measured_at(section).has_value(); }
-  bool empty() const { return !health && !burn && !network; }
+  bool empty() const { return !health && !burn && !network && !runtime; }
+  // The best origin that a report of these readings can claim.
+  Origin origin() const;
 };
 
 // Reports of older validators have only node_id, serial, source, checks and verdict.

@@ -103,6 +103,52 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return out;
 }
 
+std::vector<std::string> words(std::string_view text) {
+  std::vector<std::string> found;
+  while (!(text = trim(text)).empty()) {
+    text.remove_prefix(found.emplace_back(text.substr(0, text.find_first_of(" \t\r\n"))).size());
+  }
+  return found;
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+std::optional<std::string_view> after(std::string_view text, std::string_view marker) {
+  const auto at = text.find(marker);
+  if (at == std::string_view::npos) return std::nullopt;
+  return text.substr(at + marker.size());
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), word) != choices.end();
+}
+
+bool matches_wildcard(std::string_view pattern, std::string_view text) {
+  auto star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  text.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  while ((star = pattern.find('*')) != std::string_view::npos) {
+    const auto rest = after(text, pattern.substr(0, star));
+    if (!rest) return false;
+    text = *rest;
+    pattern.remove_prefix(star + 1);
+  }
+  return text.ends_with(pattern);
+}
+
+std::string join_some(const std::vector<std::string>& parts, std::size_t most) {
+  if (parts.size() <= most) return join(parts, ", ");
+  const std::vector first(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));
+  return strf("{} and {} more", join(first, ", "), parts.size() - most);
+}
+
 std::string counted(unsigned long long count, std::string_view one, std::string_view many) {
   if (count == 1) return strf("1 {}", one);
   return many.empty() ? strf("{} {}s", count, one) : strf("{} {}", count, many);
@@ -118,6 +164,18 @@ std::string printable(std::string_view text) {
     out += byte < 0x20 || byte == 0x7F || c1_control ? '?' : text[i];
   }
   return out;
+}
+
+std::string csv_line(const std::vector<std::string>& cells) {
+  std::vector<std::string> encoded;
+  for (const std::string& cell : cells) {
+    const bool formula = trim(cell).find_first_of("=+-@") == 0;
+    std::string text = formula ? "'" : "";
+    for (const char c : printable(cell)) text.append(c == '"' ? 2 : 1, c);
+    const bool quoted = text.find_first_of(",;\"") != std::string::npos;
+    encoded.push_back(quoted ? '"' + text + '"' : text);
+  }
+  return join(encoded, ",") + '\n';
 }
 
 std::string unknown_word(std::string_view kind, std::string_view word,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,11 +17,31 @@ std::string lower(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// The words between runs of white space.
+std::vector<std::string> words(std::string_view text);
+// Takes the first line off `text`, and returns it without its line end.
+std::string_view take_line(std::string_view& text);
+// What follows the first `marker`; nothing if it is not there.
+std::optional<std::string_view> after(std::string_view text, std::string_view marker);
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
+// Whether the whole text fits a pattern in which `*` stands for anything.
+bool matches_wildcard(std::string_view pattern, std::string_view text);
+
+// The first `most` parts, then how many more there are.
+std::string join_some(const std::vector<std::string>& parts, std::size_t most);
+
 // "1 launch", "2 launches".
 std::string counted(unsigned long long count, std::string_view one, std::string_view many = {});
 
 // Replaces control characters, so that text from a node cannot steer a terminal or forge a line.
 std::string printable(std::string_view text);
+
+// One line of CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
+std::string csv_line(const std::vector<std::string>& cells);
 
 // "unknown KIND 'WORD'", then the nearest known word or else the whole list.
 std::string unknown_word(std::string_view kind, std::string_view word,
@@ -33,6 +54,14 @@ std::optional<T> parse_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+// The number that the text starts with, as in "16x" or "700.00 W".
+template <class T>
+std::optional<T> leading_number(std::string_view text) {
+  T value{};
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), value);
+  return result.ec == std::errc{} ? std::optional{value} : std::nullopt;
 }
 
 }  // namespace assay

@@ -147,6 +147,14 @@ const YamlNode& YamlNode::at(std::string_view key) const {
   return *member;
 }
 
+void YamlNode::allow_keys(const std::vector<std::string>& known, std::string_view kind) const {
+  for (const YamlNode& member : members()) {
+    if (std::find(known.begin(), known.end(), member.key()) == known.end()) {
+      member.reject(unknown_word(kind, member.key(), known));
+    }
+  }
+}
+
 const std::string& YamlNode::string() const {
   if (kind_ != Kind::scalar) reject("expected a single value");
   return scalar_;

@@ -27,6 +27,9 @@ class YamlNode {
   const YamlNode* find(std::string_view key) const;
   const YamlNode& at(std::string_view key) const;
 
+  // Refuses a mapping with any other key, and suggests the nearest. `kind` is what a key names.
+  void allow_keys(const std::vector<std::string>& known, std::string_view kind = "key") const;
+
   const std::string& string() const;
   bool boolean() const;
   double number(double lowest, double highest) const;

@@ -1,10 +1,9 @@
 #include "gate/api.hpp"
 
-#include <openssl/sha.h>
-
 #include "core/format.hpp"
 #include "core/json_codec.hpp"
 #include "gate/decide.hpp"
+#include "platform/crypto.hpp"
 #include "platform/host.hpp"
 
 namespace assay::gate {
@@ -12,14 +11,6 @@ namespace {
 
 constexpr int kDefaultPage = 100;
 constexpr int kLargestPage = 1000;
-
-std::string sha256(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::string hex;
-  for (const unsigned char byte : digest) hex += strf("{:02x}", byte);
-  return hex;
-}
 
 std::string percent_decode(std::string_view text, bool plus_is_space) {
   std::string out;

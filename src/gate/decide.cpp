@@ -39,9 +39,12 @@ class Admission {
   void check_evidence(const Report& report, const Policy& policy) {
     if (report.checks.empty()) lacks("the report has no checks");
     if (!report.readings.empty()) {
-      for (const Section section : policy.require) {
-        if (!report.readings.has(section))
+      for (const Section section : kSections) {
+        const bool wanted = std::count(policy.require.begin(), policy.require.end(), section) > 0 ||
+                            (section == Section::runtime && policy.expect.container_runtime);
+        if (wanted && !report.readings.has(section)) {
           lacks(strf("there are no {} readings", name_of(section)));
+        }
       }
     } else if (!policy.trust_node_checks) {
       lacks("the report has no readings to judge",
@@ -83,7 +86,8 @@ class Admission {
 
 }  // namespace
 
-Answer decide(const Report& report, const Policy& policy, Timestamp now) {
+Answer decide(const Report& report, const Policy& whole_policy, Timestamp now) {
+  const Policy& policy = rules::policy_for(report, whole_policy);
   Answer answer{.node_id = report.node_id,
                 .report_id = report.report_id,
                 .report_ts = report.timestamp.value_or(now),

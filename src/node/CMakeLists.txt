@@ -1,12 +1,19 @@
 add_library(assay_node STATIC
-  nvml/gpu_reader.cpp nvml/nvml.cpp
-  health/health.cpp
-  network/icmp.cpp network/netlink.cpp network/network.cpp
+  nvml/gpu_diagnostics.cpp nvml/gpu_links.cpp nvml/gpu_reader.cpp nvml/nvml.cpp
+  health/boot_log.cpp health/health.cpp health/kernel_events.cpp health/pci_bus.cpp
+  health/smi_dump.cpp health/smi_element.cpp health/smi_gpu.cpp
+  network/dns.cpp network/echo_socket.cpp network/icmp.cpp network/interface.cpp network/leases.cpp
+  network/neighbour.cpp network/netlink.cpp network/network.cpp network/rdma.cpp
+  network/rtnetlink.cpp
+  runtime/cdi.cpp runtime/config_files.cpp runtime/config_merge.cpp runtime/daemon.cpp
+  runtime/packages.cpp runtime/runtime.cpp runtime/toml_file.cpp
   burn/burn.cpp burn/compute_tally.cpp burn/fault.cpp burn/monitor.cpp burn/plan.cpp
   burn/pulse_schedule.cpp burn/scalar_reference.cpp burn/telemetry_log.cpp
   burn/tensor_operands.cpp
-  combine.cpp submit.cpp)
-target_link_libraries(assay_node PUBLIC assay_platform PRIVATE assay_http_client nvml_header)
+  combine.cpp evidence.cpp submit.cpp)
+target_link_libraries(assay_node
+  PUBLIC assay_platform
+  PRIVATE nvml_header "${PUGIXML_ARCHIVE}")
 # These run between launches, and vectorising halves their time.
 set_source_files_properties(burn/scalar_reference.cpp burn/tensor_operands.cpp
   PROPERTIES COMPILE_OPTIONS -O3)

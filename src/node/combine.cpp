@@ -39,6 +39,7 @@ Report combine(const std::vector<NamedReport>& parts) {
     take(Section::health, whole.readings.health, part.readings.health);
     take(Section::burn, whole.readings.burn, part.readings.burn);
     take(Section::network, whole.readings.network, part.readings.network);
+    take(Section::runtime, whole.readings.runtime, part.readings.runtime);
 
     if (!part.serial.empty() && (whole.serial.empty() || part.serial < whole.serial)) {
       whole.serial = part.serial;

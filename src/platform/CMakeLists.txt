@@ -1,8 +1,8 @@
 add_library(assay_platform STATIC
-  clock.cpp command_line.cpp files.cpp host.cpp interrupt.cpp shared_library.cpp terminal.cpp
-  worker_pool.cpp)
-target_link_libraries(assay_platform PUBLIC assay_core PRIVATE ${CMAKE_DL_LIBS})
-
-# Apart, so that only what makes requests needs libcurl.
-add_library(assay_http_client STATIC http_client.cpp)
-target_link_libraries(assay_http_client PUBLIC assay_platform PRIVATE CURL::libcurl)
+  archive.cpp clock.cpp command_line.cpp crypto.cpp files.cpp host.cpp http_client.cpp interrupt.cpp program.cpp
+  shared_library.cpp terminal.cpp worker_pool.cpp)
+target_link_libraries(assay_platform
+  PUBLIC assay_core
+  PRIVATE ${CMAKE_DL_LIBS} OpenSSL::Crypto "${ZLIB_ARCHIVE}")
+# libcurl is loaded at run time.
+target_include_directories(assay_platform SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})

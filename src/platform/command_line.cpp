@@ -48,7 +48,10 @@ void Command::option(const Text& text, std::string& value) {
 }
 
 void Command::option(const Text& text, std::vector<std::string>& values) {
-  describe_option(*app_->add_option(text.name, values, text.help), text);
+  CLI::Option& option = *app_->add_option(text.name, values, text.help);
+  // A flag takes one value each time, and leaves the next word to a positional argument.
+  if (text.name.starts_with('-')) option.allow_extra_args(false);
+  describe_option(option, text);
 }
 
 void Command::option(const Text& text, double& value, double lowest, double highest) {

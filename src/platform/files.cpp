@@ -1,8 +1,10 @@
 #include "platform/files.hpp"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -34,7 +36,7 @@ fs::path resolved(const std::string& path) { return fs::weakly_canonical(fs::abs
 
 }  // namespace
 
-std::string read_text_file(const std::string& path, std::size_t max_bytes) {
+std::string read_bytes(const std::string& path, std::size_t max_bytes) {
   const Descriptor file{path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file.valid()) throw_errno("cannot read " + path);
   std::string bytes;
@@ -48,6 +50,11 @@ std::string read_text_file(const std::string& path, std::size_t max_bytes) {
       throw InputError(strf("{}: larger than the limit of {} KiB", path, max_bytes >> 10));
     }
   }
+  return bytes;
+}
+
+std::string read_text_file(const std::string& path, std::size_t max_bytes) {
+  const std::string bytes = read_bytes(path, max_bytes);
   try {
     return decode_text(bytes);
   } catch (const InputError& error) {
@@ -61,6 +68,40 @@ std::string read_kernel_value(const std::string& path) {
   } catch (const std::runtime_error&) {
     return "";
   }
+}
+
+std::string link_target_name(const std::string& path) {
+  std::error_code ignored;
+  return fs::read_symlink(path, ignored).filename();
+}
+
+bool path_exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry{path, error}, end; !error && entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::vector<std::string> expand_glob(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  // Go's globs, which containerd uses, match hidden files too.
+  if (glob(pattern.c_str(), GLOB_PERIOD, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  std::erase_if(
+      paths, [](const std::string& path) { return path.ends_with("/.") || path.ends_with("/.."); });
+  return paths;
 }
 
 void write_file(const std::string& path, std::string_view content) {

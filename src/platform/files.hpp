@@ -2,10 +2,14 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.hpp"
 
 namespace assay {
+
+// Throws std::system_error if it cannot be read, and InputError if it is too large.
+std::string read_bytes(const std::string& path, std::size_t max_bytes);
 
 // A file that a user saved, as UTF-8. "-" is standard input.
 std::string read_text_file(const std::string& path, std::size_t max_bytes);
@@ -23,6 +27,15 @@ auto load_file(const std::string& path, std::size_t max_bytes, Parse parse) {
 
 // A one-line file of /proc or /sys, trimmed. Empty if it cannot be read.
 std::string read_kernel_value(const std::string& path);
+
+// The last part of where a symbolic link points. Empty if it is none.
+std::string link_target_name(const std::string& path);
+
+bool path_exists(const std::string& path);
+// The names in a folder, in order. None if it cannot be read.
+std::vector<std::string> list_folder(const std::string& path);
+// The paths that fit a shell pattern, in order.
+std::vector<std::string> expand_glob(const std::string& pattern);
 
 // Writes the file whole or not at all. "-" is standard output.
 void write_file(const std::string& path, std::string_view content);

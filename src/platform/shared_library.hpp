@@ -4,8 +4,8 @@
 
 namespace assay {
 
-// A library loaded at run time. It is never unloaded: NVIDIA's libraries leave threads behind, and
-// only short-lived workers load them.
+// A library loaded at run time. It is never unloaded: NVIDIA's leave threads behind, and libcurl
+// keeps global state.
 class SharedLibrary {
  public:
   explicit SharedLibrary(const char* name);

@@ -97,6 +97,12 @@ WorkerPool::~WorkerPool() {
   reap_ended(kExitGrace);
 }
 
+void WorkerPool::abandon() {
+  for (const auto& worker : workers_) {
+    if (worker->pid > 0) kill(std::exchange(worker->pid, 0), SIGKILL);
+  }
+}
+
 void WorkerPool::reap_ended(Seconds limit) {
   const Instant deadline = now() + limit;
   for (const auto& worker : workers_) {

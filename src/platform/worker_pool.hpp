@@ -69,6 +69,8 @@ class WorkerPool {
   void run_to_end();
   // Waits up to `limit` for ended workers to be gone. Only then has the driver freed their memory.
   void reap_ended(Seconds limit);
+  // Kills what still runs, and never waits. For workers that hold no GPU memory.
+  void abandon();
 
  private:
   struct Worker;

@@ -1,5 +1,10 @@
 add_library(assay_rules STATIC
-  burn_counters.cpp burn_evidence.cpp burn_results.cpp burn_speed.cpp gpu_links.cpp gpu_models.cpp
-  health.cpp judge.cpp network.cpp pcie_link.cpp policy.cpp rule.cpp temperature.cpp xids.cpp)
+  judge.cpp policy.cpp rule.cpp gpu_models.cpp xids.cpp
+  health.cpp kernel_log.cpp link_health.cpp memory_health.cpp pci_bus.cpp pcie_link.cpp peers.cpp
+  temperature.cpp
+  burn_counters.cpp burn_evidence.cpp burn_results.cpp burn_speed.cpp gpu_links.cpp
+  network.cpp probes.cpp rdma.cpp
+  containerd.cpp toolkit.cpp
+  explain.cpp profile.cpp report_diff.cpp)
 target_link_libraries(assay_rules PUBLIC assay_core)
-assay_embed(assay_rules default_policy.yaml gpu_models.yaml xids.yaml)
+assay_embed(assay_rules default_policy.yaml gpu_models.yaml signatures.yaml xids.yaml)

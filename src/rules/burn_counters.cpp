@@ -26,7 +26,7 @@ MaybeOutcome judge_burn_ecc(const GpuBurn& gpu, const Context& context) {
   const std::string value =
       strf("{} uncorrectable, {} corrected", growth(gpu, &Counters::ecc_uncorrectable), corrected);
   const double limit = context.policy.limits.max_correctable_ecc_per_minute;
-  if (static_cast<double>(corrected) > limit * std::max(1.0, burn_seconds(gpu) / 60)) {
+  if (static_cast<double>(corrected) > limit * burn_minutes(gpu)) {
     return warn(value, strf("ECC corrected more than {:g} errors a minute", limit),
                 "run the soak profile; if the count keeps rising, return the GPU");
   }
@@ -50,9 +50,27 @@ MaybeOutcome judge_burn_row_remap(const GpuBurn& gpu, const Context& /*context*/
 MaybeOutcome judge_nvlink_errors(const GpuBurn& gpu, const Context& /*context*/) {
   if (gpu.counters_before.nvlink_errors.unsupported()) return not_applicable("no NVLink is up");
   const std::uint64_t errors = growth(gpu, &Counters::nvlink_errors);
+  const char* action = "reset the GPUs and rerun; if it recurs, inspect the bridge or baseboard";
+  if (errors > 0) {
+    return warn(counted(errors, "new error"), "NVLink replayed or recovered; the limit is 0",
+                action);
+  }
+  constexpr double kMostCrcErrorsASecond = 100;  // DCGM's limit; a few are normal
+  const std::uint64_t crc_errors = growth(gpu, &Counters::nvlink_crc);
+  if (ratio(crc_errors, burn_seconds(gpu)) >= kMostCrcErrorsASecond) {
+    return warn(counted(crc_errors, "CRC error"),
+                strf("the limit is under {:g} a second", kMostCrcErrorsASecond), action);
+  }
+  return pass("0 new errors");
+}
+
+MaybeOutcome judge_c2c_errors(const GpuBurn& gpu, const Context& /*context*/) {
+  if (!gpu.modes.c2c.is(true)) return std::nullopt;
+  if (!gpu.counters_after.c2c_errors) return not_applicable("this driver does not count them");
+  const std::uint64_t errors = growth(gpu, &Counters::c2c_errors);
   if (errors == 0) return pass("0 new errors");
-  return warn(counted(errors, "new error"), "NVLink replayed or recovered; the limit is 0",
-              "reset the GPUs and rerun; if it recurs, inspect the bridge or baseboard");
+  return warn(counted(errors, "new error"), "the link to the CPU had errors; the limit is 0",
+              "reboot and rerun; if it recurs, have the module inspected");
 }
 
 MaybeOutcome judge_burn_xids(const GpuBurn& gpu, const Context& /*context*/) {
@@ -71,7 +89,10 @@ MaybeOutcome judge_burn_xids(const GpuBurn& gpu, const Context& /*context*/) {
   const std::string value = codes.empty() ? "none" : join(codes, ", ");
   const std::string detail = strf("Xid {}: {}", worst_code, worst.meaning);
   if (worst.kind == XidClass::notice) return pass(value);
-  if (worst.kind == XidClass::hardware) return fail(value, detail, kReturnGpu);
+  // In an old log these two may since have been repaired. Under our own load they are fresh.
+  const bool lost_data = std::any_of(gpu.xids->begin(), gpu.xids->end(),
+                                     [](int code) { return code == 48 || code == 95; });
+  if (worst.kind == XidClass::hardware || lost_data) return fail(value, detail, kReturnGpu);
   return warn(value, detail, "read the kernel log, reset the GPU and rerun");
 }
 

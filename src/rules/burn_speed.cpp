@@ -159,4 +159,28 @@ MaybeOutcome judge_sustained_speed(const GpuBurn& gpu, const Context& context) {
       .value_or(pass(value));
 }
 
+// A card that cannot draw its power has not tested its supply or its cooling.
+MaybeOutcome judge_burn_power(const GpuBurn& gpu, const Context& context) {
+  if (card_lacks(gpu.limits.power_w, gpu.identity)) {
+    return not_applicable("this card states no power limit");
+  }
+  finished(gpu, kTensorPhase, &PhaseRun::compute);
+  int watts = 0;
+  for (const PhaseRun& phase : gpu.phases)
+    watts = std::max(watts, phase.median_power_w.value_or(0));
+  const double target = std::min(*gpu.limits.power_w, gpu.limits.default_power_w.value_or(1e9));
+  const std::string value = strf("{} of {:.0f} W", watts, target);
+  const double limit = context.policy.limits.min_power_percent;
+  if (percent_of(watts, target) >= limit) return pass(value);
+  // A Grace module's limit includes its CPU, and other chips may be more than mma.sync can fill.
+  const GpuModel* model = find_model(gpu.identity);
+  if (model == nullptr || gpu.modes.c2c.is(true) || gpu.device->tensor_path != "wgmma" ||
+      model->wgmma_tflops == 0) {
+    return not_applicable(value + "; what this load draws on this model is not known");
+  }
+  if (watts == 0) return unmeasured("the power was not sampled under load", "run a longer burn");
+  return suspect(value, strf("the load drew under {:g}% of the card's power", limit),
+                 "check for locked clocks with nvidia-smi -q -d CLOCK, and rerun");
+}
+
 }  // namespace assay::rules

@@ -26,6 +26,9 @@ inline double burn_seconds(const GpuBurn& gpu) {
   return seconds;
 }
 
+// For limits by the minute, which a shorter burn is allowed whole.
+inline double burn_minutes(const GpuBurn& gpu) { return std::max(1.0, burn_seconds(gpu) / 60); }
+
 // By how much a counter rose during the burn.
 inline std::uint64_t growth(const GpuBurn& gpu, Reading<std::uint64_t> Counters::* counter) {
   const std::uint64_t before = *(gpu.counters_before.*counter);
@@ -33,13 +36,20 @@ inline std::uint64_t growth(const GpuBurn& gpu, Reading<std::uint64_t> Counters:
   return after >= before ? after - before : after;  // lower means that it was reset on the way
 }
 
+// The same for one that only some cards have. Zero for the others.
+inline std::uint64_t growth(const GpuBurn& gpu, std::optional<std::uint64_t> Counters::* counter) {
+  const auto& before = gpu.counters_before.*counter;
+  const auto& after = gpu.counters_after.*counter;
+  if (!before || !after) return 0;
+  return *after >= *before ? *after - *before : *after;
+}
+
 // The median of `rate` over this node's other GPUs of the same model that have one; zero if none.
 template <class Rate>
 double peer_median(const GpuBurn& gpu, const Context& context, Rate rate) {
   std::vector<double> rates;
   for (const GpuBurn& peer : present(context.readings.burn).gpus) {
-    const bool alike = gpu.identity.pci_id.known() && peer.identity.pci_id.is(*gpu.identity.pci_id);
-    if (&peer == &gpu || !alike) continue;
+    if (!are_peers(gpu.identity, peer.identity)) continue;
     try {
       rates.push_back(rate(peer));
     } catch (const Unavailable&) {

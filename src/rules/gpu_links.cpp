@@ -161,13 +161,21 @@ MaybeOutcome judge_all_reduce(const Context& context) {
                    "see peer_copies; if that passes, try another NCCL release");
   }
   if (links.stopped) return stopped_early(*links.stopped);
-  if (links.all_reduce.unsupported()) return not_applicable(describe(links.all_reduce.why()));
+  const double floor = context.policy.expect.all_reduce_gbps;
+  if (links.all_reduce.unsupported() && floor == 0) {
+    return not_applicable(describe(links.all_reduce.why()));
+  }
   const AllReduce& run = *links.all_reduce;
   if (run.rounds == 0 || run.ranks < std::ssize(burn.gpus)) {
     return unmeasured("the all-reduce did not span every GPU", "rerun with every GPU free");
   }
-  return pass(
-      strf("{}, all right, {:.0f} GB/s on the bus", counted(run.ranks, "rank"), run.bus_gbps));
+  const std::string value =
+      strf("{}, all right, {:.0f} GB/s on the bus", counted(run.ranks, "rank"), run.bus_gbps);
+  if (run.bus_gbps < floor) {
+    return warn(value, strf("the policy's floor is {:g} GB/s", floor),
+                "see peer_copies, acs and fabric, and rerun");
+  }
+  return pass(value);
 }
 
 }  // namespace assay::rules

@@ -30,6 +30,7 @@ std::map<std::string, GpuModel> load_models() {
                            .mma_sync_tflops = figure("mma_sync_tflops"),
                            .rated_tflops = figure("rated_tflops"),
                            .nvlink_gbps = figure("nvlink_gbps"),
+                           .nvlinks = figure("nvlinks"),
                            .min_pcie_width = figure("min_pcie_width"),
                            .remaps_rows = remaps == nullptr || remaps->boolean()};
   }
@@ -42,6 +43,14 @@ const GpuModel* find_model(const GpuIdentity& identity) {
   static const auto models = load_models();
   const auto model = models.find(lower(identity.pci_id.value_or("")));
   return model == models.end() ? nullptr : &model->second;
+}
+
+bool is_model(const GpuIdentity& identity, std::string_view model) {
+  const GpuModel* listed = find_model(identity);
+  const std::string name = lower(identity.name.value_or(""));
+  return is_one_of(lower(model), {lower(identity.pci_id.value_or("")), name,
+                                  after(name, "nvidia ").value_or(name),
+                                  listed != nullptr ? lower(listed->name) : name});
 }
 
 bool card_lacks(const Reading<RowRemap>& reading, const GpuIdentity& identity) {

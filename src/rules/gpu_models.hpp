@@ -13,12 +13,16 @@ struct GpuModel {
   int mma_sync_tflops = 0;
   int rated_tflops = 0;
   int nvlink_gbps = 0;
+  int nvlinks = 0;
   int min_pcie_width = 0;
   bool remaps_rows = true;
 };
 
 // By PCI id, since names overlap: "GH200" contains "H200". Null for an unknown model.
 const GpuModel* find_model(const GpuIdentity& identity);
+
+// `model` is a PCI id, the driver's name for the card or ours, in any letter case.
+bool is_model(const GpuIdentity& identity, std::string_view model);
 
 // Whether a reading is missing because the card has no such feature. The listed models have all
 // that this is asked about, so for them "not supported" means that the driver could not look.

@@ -2,11 +2,23 @@
 #include "rules/gpu_models.hpp"
 
 namespace assay::rules {
+namespace {
+
+// A card, or a dump's schema, that knows no such mode is not in it.
+bool is_on(const Reading<bool>& mode) {
+  return !mode.unsupported() && mode.why().absent != Cause::not_in_dump && *mode;
+}
+
+}  // namespace
 
 MaybeOutcome judge_driver(const Context& context) {
   const auto& version = present(context.readings.health).driver_version;
   if (!version.known() && version.why().absent == Cause::error) {
     return unmeasured(describe(version.why()), "install or repair the NVIDIA driver, and rerun");
+  }
+  const ReleaseRange& wanted = context.policy.expect.driver;
+  if (!wanted.text().empty() && !wanted.holds(parse_release(*version).value_or(Release{}))) {
+    return warn(*version, "expected " + wanted.text(), "install a driver in that range");
   }
   return pass(*version);
 }
@@ -24,9 +36,10 @@ MaybeOutcome judge_gpu_count(const Context& context) {
     return unmeasured("no GPU was found", "check the driver, and that lspci lists the GPUs");
   }
   if (count != std::ssize(health.gpus)) {
-    return unmeasured(strf("the driver counts {}, but the report has readings of {}",
-                           counted(count, "GPU"), health.gpus.size()),
-                      "rerun");
+    return unmeasured(
+        strf("the driver counts {}, but the {} has readings of {}", counted(count, "GPU"),
+             health.dump ? "dump" : "report", health.gpus.size()),
+        "rerun");
   }
   for (const int expected : {context.policy.expect.gpus, health.expected_gpus.value_or(0)}) {
     if (expected > 0 && count != expected) {
@@ -37,6 +50,22 @@ MaybeOutcome judge_gpu_count(const Context& context) {
   return pass(counted(count, "GPU"));
 }
 
+MaybeOutcome judge_profile(const Context& context) {
+  const Policy& policy = context.policy;
+  if (!policy.profile_name.empty()) return pass(policy.profile_name);
+  if (policy.profiles.empty()) return std::nullopt;
+  return warn("none", "no profile of the policy fits this node's name or GPUs",
+              "check the node's type, or add a profile with assay profile");
+}
+
+MaybeOutcome judge_gpu_model(const GpuHealth& gpu, const Context& context) {
+  const std::string& wanted = context.policy.expect.model;
+  if (wanted.empty()) return std::nullopt;
+  const std::string value = strf("{} ({})", *gpu.identity.name, *gpu.identity.pci_id);
+  if (is_model(gpu.identity, wanted)) return pass(value);
+  return warn(value, "expected " + wanted, "check the node's type, or correct the policy");
+}
+
 MaybeOutcome judge_gpu_access(const GpuHealth& gpu, const Context& /*context*/) {
   if (gpu.stopped) return stopped_early(*gpu.stopped);
   const GpuIdentity& id = gpu.identity;
@@ -45,11 +74,11 @@ MaybeOutcome judge_gpu_access(const GpuHealth& gpu, const Context& /*context*/) 
 }
 
 MaybeOutcome judge_gpu_mode(const GpuHealth& gpu, const Context& /*context*/) {
-  if (!gpu.modes.vgpu.unsupported() && *gpu.modes.vgpu) {
+  if (is_on(gpu.modes.vgpu)) {
     return suspect("vGPU", "a virtual GPU hides the card's link, power and errors",
                    "qualify the card from its host");
   }
-  if (!gpu.modes.mig.unsupported() && *gpu.modes.mig) {
+  if (is_on(gpu.modes.mig)) {
     return suspect("MIG", "MIG mode splits the GPU and hides some of its readings",
                    "turn MIG off and rerun");
   }
@@ -76,7 +105,10 @@ MaybeOutcome judge_memory(const GpuHealth& gpu, const Context& /*context*/) {
     return not_applicable("the GPU uses the host's memory");
   if (*gpu.memory_total_mib <= 0)
     return unmeasured("the driver reports no memory", "reboot and rerun");
-  return pass(strf("{} of {} MiB used", *gpu.memory_used_mib, *gpu.memory_total_mib));
+  std::string value = strf("{} of {} MiB used", *gpu.memory_used_mib, *gpu.memory_total_mib);
+  const int processes = gpu.compute_processes.value_or(0) + gpu.graphics_processes.value_or(0);
+  if (processes > 0) value += strf(", {} running", counted(processes, "process", "processes"));
+  return pass(value);
 }
 
 MaybeOutcome judge_fan(const GpuHealth& gpu, const Context& /*context*/) {
@@ -102,38 +134,25 @@ MaybeOutcome judge_clocks(const GpuHealth& gpu, const Context& /*context*/) {
   return pass(value);
 }
 
-MaybeOutcome judge_ecc(const GpuHealth& gpu, const Context& /*context*/) {
-  const EccCounts& ecc = gpu.ecc;
-  if (const auto errors = ecc.volatile_uncorrectable.value_or(0); errors > 0) {
-    return fail(strf("{} uncorrectable", errors),
-                "uncorrectable memory errors since the driver loaded; the limit is 0", kReturnGpu);
-  }
-  const bool datacenter = find_model(gpu.identity) != nullptr;
-  if (gpu.modes.ecc.unsupported() && !datacenter) return not_applicable("this card has no ECC");
-  if (!*gpu.modes.ecc) {
-    if (!datacenter && gpu.modes.ecc_by_default.is(false)) {
-      return not_applicable("this card is sold with ECC off");
-    }
-    return suspect("off", "ECC is off, so memory errors go uncounted",
-                   "turn it on with nvidia-smi -e 1, reboot and rerun");
-  }
-  std::string value = strf("{} uncorrectable, {} corrected", *ecc.volatile_uncorrectable,
-                           *ecc.volatile_correctable);
-  if (ecc.aggregate_uncorrectable.known() && ecc.aggregate_correctable.known()) {
-    value += strf(" (lifetime {}, {})", *ecc.aggregate_uncorrectable, *ecc.aggregate_correctable);
-  }
-  return pass(value);
+MaybeOutcome judge_recovery(const GpuHealth& gpu, const Context& /*context*/) {
+  constexpr std::array kActions{"",
+                                "reset the GPU with nvidia-smi -r, and rerun",
+                                "reboot the node and rerun",
+                                "stop all traffic between the GPUs, and rerun",
+                                "stop the GPU's work, reset it and rerun",
+                                "restart the IMEX domain and rerun",
+                                "see GPU Recovery Action in nvidia-smi -q, do that, and rerun"};
+  if (gpu.recovery.unsupported()) return not_applicable("this card or driver names none");
+  if (*gpu.recovery == Recovery::none) return pass("none");
+  return warn(std::string{name_of(*gpu.recovery)}, "the driver asks for a recovery action",
+              kActions.at(static_cast<std::size_t>(*gpu.recovery)));
 }
 
-MaybeOutcome judge_row_remap(const GpuHealth& gpu, const Context& /*context*/) {
-  if (card_lacks(gpu.row_remap, gpu.identity))
-    return not_applicable("this card does not remap rows");
-  const RowRemap& remap = *gpu.row_remap;
-  if (remap.failed) return fail("failed", "a bad memory row could not be replaced", kReturnGpu);
-  if (remap.pending) {
-    return warn("pending", "a bad memory row awaits replacement", "reset the GPU and rerun");
-  }
-  return pass(counted(remap.rows, "row") + " remapped");
+MaybeOutcome judge_inforom(const GpuHealth& gpu, const Context& /*context*/) {
+  if (gpu.inforom_valid.unsupported()) return not_applicable("this card has no InfoROM to check");
+  if (*gpu.inforom_valid) return pass("valid");
+  return warn("corrupt", "the InfoROM, which records the card's errors and repairs, is corrupt",
+              "have the vendor reflash it");
 }
 
 }  // namespace assay::rules

@@ -134,11 +134,29 @@ MaybeOutcome judge_pcie_link(const GpuHealth& gpu, const Context& context) {
     return suspect(idle.text(), strf("under {} at idle, which may be power saving", floor.text()),
                    "run the burn, which settles it");
   }
+  // Cards park at a lower generation, so only a width can be compared at idle.
+  int widest = context.policy.expect.pcie_width;
+  for (const GpuHealth& peer : present(context.readings.health).gpus) {
+    if (context.policy.expect.pcie_width == 0 && are_peers(gpu.identity, peer.identity)) {
+      widest = std::max(widest, peer.sensors.pcie_width.value_or(0));
+    }
+  }
+  const int least_gen = context.policy.expect.pcie_gen;
+  if (!idle.meets({least_gen, widest})) {
+    const char* whose = context.policy.expect.pcie_width == 0 ? "its peers have" : "expected";
+    return suspect(idle.text(),
+                   idle.width < widest ? strf("narrow at idle; {} x{}", whose, widest)
+                                       : strf("under the expected Gen{} at idle", least_gen),
+                   "run the burn, which settles it");
+  }
   // A burn that ran its course must have shown the link under load.
   if (burned != nullptr && !burned->stopped && !burned->telemetry_stopped) {
     return judge_loaded_link(*burned, context);
   }
-  return pass(idle.text() + " at idle");
+  const Link best{gpu.limits.device_pcie_gen.value_or(idle.gen),
+                  gpu.limits.pcie_width.value_or(idle.width)};
+  return pass(idle.text() + " at idle" +
+              (idle.meets(best) ? "" : "; the card can do " + best.text()));
 }
 
 MaybeOutcome judge_burn_only_pcie_link(const GpuBurn& gpu, const Context& context) {
@@ -165,6 +183,9 @@ MaybeOutcome judge_pcie_bandwidth(const GpuBurn& gpu, const Context& context) {
       return slow(link, "the link's rate", limits.min_pcie_rate_percent);
     }
   }
+  if (const double floor = context.policy.expect.host_copy_gbps; rate < floor) {
+    return slow(floor, "the policy's floor", 100);
+  }
   const double peers = peer_median(gpu, context, slower_direction_gbps);
   if (peers > 0 && percent_of(rate, peers) < limits.min_peer_link_percent) {
     return slow(peers, "its peers' rate", limits.min_peer_link_percent);
@@ -176,13 +197,22 @@ MaybeOutcome judge_pcie_replays(const GpuBurn& gpu, const Context& /*context*/) 
   if (card_lacks(gpu.counters_before.pcie_replays, gpu.identity) || bypasses_pcie(gpu)) {
     return not_applicable("this card does not count replays");
   }
+  if (const auto errors = growth(gpu, &Counters::pcie_uncorrected); errors > 0) {
+    return warn(counted(errors, "uncorrected error"), "the link lost packets under load",
+                kReseatGpu);
+  }
+  constexpr double kMostCorrectedAMinute = 32;  // DCGM's limit
+  if (const auto errors = growth(gpu, &Counters::pcie_corrected);
+      static_cast<double>(errors) > kMostCorrectedAMinute * burn_minutes(gpu)) {
+    return warn(counted(errors, "corrected error"),
+                strf("the limit is {:g} a minute", kMostCorrectedAMinute), kReseatGpu);
+  }
   const std::uint64_t replays = growth(gpu, &Counters::pcie_replays);
   const std::string value = counted(replays, "new replay");
   if (replays == 0) return pass(value);
   // What PCIe's permitted bit error rate of 1e-12 gives in a minute, and never less than that.
   const Link link = usual_link(gpu);
-  const double allowed =
-      std::ceil(link.width * link.gigatransfers() * 0.06) * std::max(1.0, burn_seconds(gpu) / 60);
+  const double allowed = std::ceil(link.width * link.gigatransfers() * 0.06) * burn_minutes(gpu);
   if (static_cast<double>(replays) <= allowed) return pass(value);
   return warn(value, strf("the link resent more than the {:.0f} packets allowed", allowed),
               kReseatGpu);

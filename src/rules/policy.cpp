@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/yaml.hpp"
+#include "rules/gpu_models.hpp"
 #include "rules/judge.hpp"
 
 namespace assay::rules {
@@ -13,25 +14,39 @@ constexpr std::string_view kDefaultPolicy =
     ;
 constexpr int kLargest = 1'000'000;
 
-void require_known(const YamlNode& member, std::string_view kind,
-                   const std::vector<std::string>& known) {
-  if (std::find(known.begin(), known.end(), member.key()) == known.end()) {
-    member.reject(unknown_word(kind, member.key(), known));
+void read_value(const YamlNode& node, int& value) { value = node.integer(0, kLargest); }
+void read_value(const YamlNode& node, double& value) { value = node.number(0, 1e12); }
+void read_value(const YamlNode& node, bool& value) { value = node.boolean(); }
+
+std::string text_or_any(const YamlNode& node) {
+  return lower(node.string()) == "any" ? "" : node.string();
+}
+
+void read_value(const YamlNode& node, std::string& value) { value = text_or_any(node); }
+
+void read_value(const YamlNode& node, std::optional<FabricKind>& value) {
+  value.reset();
+  if (!text_or_any(node).empty()) value = node.choice<FabricKind>("fabric");
+}
+
+void read_value(const YamlNode& node, ReleaseRange& value) {
+  const std::string text = text_or_any(node);
+  try {
+    value = ReleaseRange{text};
+  } catch (const InputError& error) {
+    node.reject(error.what());
   }
 }
 
-void read_number(const YamlNode& node, int& value) { value = node.integer(0, kLargest); }
-void read_number(const YamlNode& node, double& value) { value = node.number(0, kLargest); }
-
 template <class Group>
-void read_numbers(const YamlNode& mapping, Group& group) {
+void read_group(const YamlNode& mapping, Group& group) {
   const auto names = split(Group::kFieldNames, ',');
+  mapping.allow_keys(names);
   for (const YamlNode& member : mapping.members()) {
-    require_known(member, "key", names);
     auto name = names.begin();
     std::apply(
         [&](auto&... field) {
-          ((*name++ == member.key() ? read_number(member, field) : void()), ...);
+          ((*name++ == member.key() ? read_value(member, field) : void()), ...);
         },
         group.fields());
   }
@@ -44,35 +59,75 @@ void read_required_sections(const YamlNode& list, Policy& policy) {
 }
 
 void read_severities(const YamlNode& mapping, Policy& policy) {
+  mapping.allow_keys(check_names(), "check");
   for (const YamlNode& member : mapping.members()) {
-    require_known(member, "check", check_names());
     policy.severity[member.key()] = member.choice<Severity>("severity");
   }
 }
 
-void overlay(std::string_view yaml, Policy& policy) {
-  const YamlNode document = YamlNode::parse(yaml);
-  for (const YamlNode& member : document.members()) {
-    require_known(
-        member, "key",
-        {"require", "max_report_age_hours", "trust_node_checks", "expect", "limits", "severity"});
+void overlay(const YamlNode& mapping, Policy& policy) {
+  const bool is_profile = !policy.profile_name.empty();
+  mapping.allow_keys({"require", "max_report_age_hours", "trust_node_checks", "expect", "limits",
+                      "severity", is_profile ? "nodes" : "profiles"});
+  for (const YamlNode& member : mapping.members()) {
     const std::string& key = member.key();
     if (key == "require") read_required_sections(member, policy);
-    if (key == "max_report_age_hours") read_number(member, policy.max_report_age_hours);
-    if (key == "trust_node_checks") policy.trust_node_checks = member.boolean();
-    if (key == "expect") read_numbers(member, policy.expect);
-    if (key == "limits") read_numbers(member, policy.limits);
+    if (key == "max_report_age_hours") read_value(member, policy.max_report_age_hours);
+    if (key == "trust_node_checks") read_value(member, policy.trust_node_checks);
+    if (key == "expect") read_group(member, policy.expect);
+    if (key == "limits") read_group(member, policy.limits);
     if (key == "severity") read_severities(member, policy);
+    if (key != "nodes") continue;
+    for (const YamlNode& item : member.items())
+      policy.node_patterns.push_back(lower(item.string()));
   }
+}
+
+std::vector<Policy> read_profiles(const YamlNode& mapping, const Policy& base) {
+  std::vector<Policy> profiles;
+  for (const YamlNode& member : mapping.members()) {
+    if (member.key().empty()) member.reject("a profile needs a name");
+    Policy& profile = profiles.emplace_back(base);
+    profile.profile_name = member.key();
+    overlay(member, profile);
+    if (profile.node_patterns.empty() && profile.expect.model.empty()) {
+      member.reject("a profile needs 'nodes' or 'expect.model', or no node would get it");
+    }
+  }
+  return profiles;
 }
 
 }  // namespace
 
 Policy parse_policy(std::string_view yaml) {
   Policy policy;
-  overlay(kDefaultPolicy, policy);
-  overlay(yaml, policy);
+  overlay(YamlNode::parse(kDefaultPolicy), policy);
+  const YamlNode document = YamlNode::parse(yaml);
+  overlay(document, policy);
+  if (const YamlNode* profiles = document.find("profiles")) {
+    policy.profiles = read_profiles(*profiles, policy);
+  }
   return policy;
+}
+
+const Policy& policy_for(const Report& report, const Policy& policy) {
+  for (const Policy& profile : policy.profiles) {
+    for (const std::string& pattern : profile.node_patterns) {
+      if (matches_wildcard(pattern, lower(report.node_id))) return profile;
+    }
+  }
+  if (!report.readings.health) return policy;
+  const auto& gpus = report.readings.health->gpus;
+  const Policy* nearest = nullptr;
+  for (const Policy& profile : policy.profiles) {
+    const bool fits = profile.node_patterns.empty() &&
+                      std::any_of(gpus.begin(), gpus.end(), [&](const GpuHealth& gpu) {
+                        return is_model(gpu.identity, profile.expect.model);
+                      });
+    if (fits && profile.expect.gpus == std::ssize(gpus)) return profile;
+    if (fits && nearest == nullptr) nearest = &profile;
+  }
+  return nearest != nullptr ? *nearest : policy;
 }
 
 Policy parse_policy_file(std::string_view yaml) {

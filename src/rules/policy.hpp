@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/release.hpp"
 #include "core/report.hpp"
 
 namespace assay::rules {
@@ -17,7 +18,20 @@ struct Policy {
     int gpus = 0;
     int pcie_gen = 0;
     int pcie_width = 0;
-    ASSAY_FIELDS(gpus, pcie_gen, pcie_width)
+    std::string model;
+    ReleaseRange driver;
+    int nvlinks = 0;
+    double host_copy_gbps = 0;
+    double all_reduce_gbps = 0;
+    int link_mbps = 0;
+    std::optional<FabricKind> fabric;
+    int rdma_ports = 0;
+    double rdma_gbps = 0;
+    bool container_runtime = false;
+    bool toolkit_pinned = false;
+    ASSAY_FIELDS(gpus, pcie_gen, pcie_width, model, driver, nvlinks, host_copy_gbps,
+                 all_reduce_gbps, link_mbps, fabric, rdma_ports, rdma_gbps, container_runtime,
+                 toolkit_pinned)
   };
   struct Limits {
     int fallback_temperature_c = 0;
@@ -39,14 +53,19 @@ struct Policy {
     double min_nvlink_pair_percent = 0;
     double max_thermal_throttle_percent = 0;
     double max_correctable_ecc_per_minute = 0;
+    double min_power_percent = 0;
+    double max_corrected_ecc = 0;
+    double max_corrected_sram_ecc = 0;
     double max_ping_loss_percent = 0;
+    double max_packet_errors_per_million = 0;
     ASSAY_FIELDS(fallback_temperature_c, max_temperature_c, min_pcie_gen, min_pcie_width,
                  min_burn_seconds, min_memory_tested_percent, max_sm_time_percent,
                  min_peer_speed_percent, min_peer_unit_percent, min_model_speed_percent,
                  min_rated_speed_percent, min_implied_speed_percent, min_memory_speed_percent,
                  min_late_speed_percent, min_pcie_rate_percent, min_peer_link_percent,
                  min_nvlink_pair_percent, max_thermal_throttle_percent,
-                 max_correctable_ecc_per_minute, max_ping_loss_percent)
+                 max_correctable_ecc_per_minute, min_power_percent, max_corrected_ecc,
+                 max_corrected_sram_ecc, max_ping_loss_percent, max_packet_errors_per_million)
   };
 
   std::vector<Section> require;
@@ -55,7 +74,15 @@ struct Policy {
   Expect expect;
   Limits limits;
   std::map<std::string, Severity, std::less<>> severity;
+
+  // A profile is the whole policy with its own keys laid over, and has no profiles itself.
+  std::vector<Policy> profiles;
+  std::string profile_name;
+  std::vector<std::string> node_patterns;
 };
+
+// The first profile that names the node, or else one for its GPUs, or else the policy itself.
+const Policy& policy_for(const Report& report, const Policy& policy);
 
 // The built-in policy with `yaml` laid over it. Throws InputError with the line and the cause.
 Policy parse_policy(std::string_view yaml);

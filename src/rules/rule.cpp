@@ -17,13 +17,26 @@ const char* next_step(Cause cause) {
   }
 }
 
-template <class Judge>
-MaybeOutcome guarded(Judge judge) {
-  try {
-    return judge();
-  } catch (const Unavailable& reason) {
-    return unmeasured(reason.absent());
+Outcome without_reading(const Absent& why, const Context& context) {
+  const auto& health = context.readings.health;
+  if (why.absent == Cause::not_in_dump && health && health->dump) {
+    return not_applicable("the dump does not hold this");
   }
+  return unmeasured(why);
+}
+
+template <class Judge>
+std::vector<Outcome> judge_node(Judge judge, const Context& context) {
+  std::vector<Outcome> outcomes;
+  try {
+    outcomes = judge();
+  } catch (const Unavailable& reason) {
+    outcomes = {without_reading(reason.absent(), context)};
+  }
+  for (Outcome& outcome : outcomes) {
+    if (outcome.finding.subject.empty()) outcome.finding.subject = "node";
+  }
+  return outcomes;
 }
 
 bool cut_short(const GpuHealth& gpu) { return gpu.stopped.has_value(); }
@@ -47,13 +60,10 @@ std::vector<Outcome> judge_each(const std::vector<Gpu>& gpus, GpuJudge<Gpu> judg
       // One check names why a GPU's run ended; a dozen more for what it never reached would bury
       // it.
       const bool never_reached = cut_short(gpu) && reason.absent().absent == Cause::not_collected;
-      if (!never_reached) result = unmeasured(reason.absent());
+      if (!never_reached) result = without_reading(reason.absent(), context);
     }
     if (!result || (result->finding.status < Status::warn && !can_pass(gpu))) continue;
-    result->finding.subject = strf("GPU {}", gpu.identity.index);
-    if (result->finding.status >= Status::warn)
-      result->finding.uuid = gpu.identity.uuid.value_or("");
-    outcomes.push_back(*result);
+    outcomes.push_back(about(gpu.identity, *std::move(result)));
   }
   return outcomes;
 }
@@ -61,6 +71,12 @@ std::vector<Outcome> judge_each(const std::vector<Gpu>& gpus, GpuJudge<Gpu> judg
 }  // namespace
 
 Outcome unmeasured(const Absent& why) { return unmeasured(describe(why), next_step(why.absent)); }
+
+Outcome about(const GpuIdentity& gpu, Outcome outcome) {
+  outcome.finding.subject = strf("GPU {}", gpu.index);
+  if (outcome.finding.status >= Status::warn) outcome.finding.uuid = gpu.uuid.value_or("");
+  return outcome;
+}
 
 Outcome stopped_early(const Absent& why) {
   if (why.absent == Cause::gpu_lost) {
@@ -72,10 +88,19 @@ Outcome stopped_early(const Absent& why) {
 
 Rule node_rule(std::string_view name, Section section, MaybeOutcome (*judge)(const Context&)) {
   return {name, section, [judge](const Context& context) {
-            MaybeOutcome result = guarded([&] { return judge(context); });
-            if (!result) return std::vector<Outcome>{};
-            if (result->finding.subject.empty()) result->finding.subject = "node";
-            return std::vector{*result};
+            return judge_node(
+                [&] {
+                  MaybeOutcome result = judge(context);
+                  return result ? std::vector{*std::move(result)} : std::vector<Outcome>{};
+                },
+                context);
+          }};
+}
+
+Rule node_rule(std::string_view name, Section section,
+               std::vector<Outcome> (*judge)(const Context&)) {
+  return {name, section, [judge](const Context& context) {
+            return judge_node([&] { return judge(context); }, context);
           }};
 }
 

@@ -58,7 +58,7 @@ inline constexpr const char* kReseatGpu = "reseat the GPU, check its riser and s
 inline constexpr const char* kCheckCooling = "check the fans, airflow and heat sink, then rerun";
 
 // A rule that reads an absent Reading with `*` comes out as unmeasured, with that reading's cause.
-// Only a rule that tests for `unsupported` itself can answer N/A.
+// Only a rule that tests for `unsupported` itself can answer N/A, except for what a dump lacks.
 struct Rule {
   std::string_view name;
   Section section;  // the rule runs only on a report that has it
@@ -69,8 +69,25 @@ template <class Gpu>
 using GpuJudge = MaybeOutcome (*)(const Gpu&, const Context&);
 
 Rule node_rule(std::string_view name, Section section, MaybeOutcome (*judge)(const Context&));
+// For a check that names its own subjects, of which there may be none.
+Rule node_rule(std::string_view name, Section section,
+               std::vector<Outcome> (*judge)(const Context&));
 Rule gpu_rule(std::string_view name, GpuJudge<GpuHealth> judge);
 Rule gpu_rule(std::string_view name, GpuJudge<GpuBurn> judge);
+
+// Makes a finding one about this GPU.
+Outcome about(const GpuIdentity& gpu, Outcome outcome);
+
+// Two GPUs of one model.
+inline bool are_peers(const GpuIdentity& a, const GpuIdentity& b) {
+  return a.index != b.index && a.pci_id.known() && b.pci_id.is(*a.pci_id);
+}
+
+// Leaves the check unmeasured unless the reading is there.
+template <class T>
+void require(const Reading<T>& reading) {
+  if (!reading.known()) throw Unavailable(reading.why());
+}
 
 // The same GPU in another section, by UUID.
 template <class Gpu>

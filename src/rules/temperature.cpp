@@ -99,7 +99,15 @@ MaybeOutcome judge_throttle(const GpuHealth& gpu, const Context& /*context*/) {
   if ((reasons & throttle::kSoftwareThermal) != 0) {
     return warn("thermal slowdown", "the driver is lowering clocks for heat", kCheckCooling);
   }
-  return pass_throttle(reasons);
+  Outcome result = pass_throttle(reasons);
+  // The totals have no date, so they are shown and not judged. The burn judges their growth.
+  const PastSlowdown past = gpu.past_slowdown.value_or({});
+  for (const auto& [ms, cause] :
+       {std::pair{past.thermal_ms, "thermal slowdown"}, {past.power_brake_ms, "power brake"}}) {
+    if (ms > 0)
+      result.finding.value += strf("; {:.1f} s of {} in the past", ratio(ms, 1000), cause);
+  }
+  return result;
 }
 
 MaybeOutcome judge_burn_throttle(const GpuBurn& gpu, const Context& context) {

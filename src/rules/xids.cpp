@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "core/format.hpp"
 #include "core/yaml.hpp"
+#include "rules/rule.hpp"
 
 namespace assay::rules {
 namespace {
@@ -11,24 +13,87 @@ constexpr std::string_view kXids =
 #include "data/xids.yaml.inc"
     ;
 
-std::map<int, Xid> load_xids() {
+std::map<int, Xid> load_codes(std::string_view table) {
   const YamlNode document = YamlNode::parse(kXids);
-  std::map<int, Xid> xids;
-  for (const YamlNode& group : document.members()) {
+  std::map<int, Xid> codes;
+  for (const YamlNode& group : document.at(table).members()) {
     const auto kind = parse_enum<XidClass>("class", group.key());
     for (const YamlNode& entry : group.members()) {
-      xids[std::stoi(entry.key())] = {kind, entry.string()};
+      for (const std::string& range : split(entry.key(), ',')) {
+        const auto ends = split(range, '-');
+        for (int code = std::stoi(ends.front()); code <= std::stoi(ends.back()); ++code) {
+          codes[code] = {kind, entry.string()};
+        }
+      }
     }
   }
-  return xids;
+  return codes;
+}
+
+Xid classify_xid(const KernelEvent& event) {
+  constexpr int kRecoveryAction = 154;
+  Xid xid = look_up_xid(event.code);
+  // The cause's own line may have left the log. It killed channels, so it was no mere notice.
+  if (event.caused_by) {
+    xid = look_up_xid(*event.caused_by);
+    xid.meaning = strf("clean-up after Xid {}, {}", *event.caused_by, xid.meaning);
+  } else if (event.code >= 144 && event.code <= 150 && event.fatal == false) {
+    xid = {XidClass::notice, "an NVLink error that was not fatal"};
+  } else if (event.code == kRecoveryAction && contains(event.text, " to 0x0 ")) {
+    xid = {XidClass::notice, "the driver no longer asks for a recovery action"};
+  }
+  return xid;
+}
+
+Xid classify_sxid(const KernelEvent& event) {
+  constexpr std::uint64_t kRepeated = 3;
+  static const auto codes = load_codes("sxid");
+  const auto listed = codes.find(event.code);
+  Xid sxid = listed == codes.end() ? Xid{} : listed->second;
+  if (listed == codes.end() && event.fatal == false) sxid.kind = XidClass::transient;
+  if (event.fatal == true || (sxid.kind == XidClass::transient && event.count >= kRepeated)) {
+    sxid.kind = std::max(sxid.kind, XidClass::reset);
+  }
+  return sxid;
 }
 
 }  // namespace
 
 Xid look_up_xid(int code) {
-  static const auto xids = load_xids();
+  static const auto xids = load_codes("xid");
   const auto xid = xids.find(code);
   return xid == xids.end() ? Xid{} : xid->second;
+}
+
+Xid classify(const KernelEvent& event) {
+  switch (event.kind) {
+    case EventKind::xid: return classify_xid(event);
+    case EventKind::sxid: return classify_sxid(event);
+    case EventKind::off_the_bus: return {XidClass::hardware, "the GPU fell off the bus"};
+    case EventKind::init_failure: return {XidClass::reset, "the driver could not start the GPU"};
+    case EventKind::nvlink_failure: break;
+  }
+  return {XidClass::reset, "the driver could not find the GPU's NVLink peers"};
+}
+
+std::string label(const KernelEvent& event) {
+  switch (event.kind) {
+    case EventKind::xid: return strf("Xid {}", event.code);
+    case EventKind::sxid: return strf("SXid {}", event.code);
+    case EventKind::off_the_bus: return "off the bus";
+    case EventKind::init_failure: return "RmInitAdapter failed";
+    case EventKind::nvlink_failure: break;
+  }
+  return "postRxDetLinkMask failed";
+}
+
+std::vector<std::string> remedies(XidClass kind, EventKind source) {
+  if (kind == XidClass::hardware) return {kReturnGpu};
+  if (!needs_action(kind)) return {"debug the program; the GPU needs nothing"};
+  // A reset would do for most, but would leave the lines in this boot's log.
+  return {"reboot the node and rerun", source == EventKind::sxid
+                                           ? "if it comes back, have the baseboard inspected"
+                                           : "if it comes back, run NVIDIA's field diagnostic"};
 }
 
 }  // namespace assay::rules

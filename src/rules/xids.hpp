@@ -1,16 +1,22 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string>
-#include <string_view>
+#include "core/host_readings.hpp"
 
 namespace assay::rules {
 
 // From harmless to worst. data/xids.yaml says what each means.
-enum class XidClass : std::uint8_t { notice, application, unknown, reset, hardware };
+enum class XidClass : std::uint8_t {
+  notice,
+  application,
+  transient,
+  unknown,
+  reset,
+  suspect,
+  hardware,
+};
 constexpr auto enum_names(XidClass /*tag*/) {
-  return std::to_array<std::string_view>({"notice", "application", "unknown", "reset", "hardware"});
+  return std::to_array<std::string_view>(
+      {"notice", "application", "transient", "unknown", "reset", "suspect", "hardware"});
 }
 
 struct Xid {
@@ -19,5 +25,14 @@ struct Xid {
 };
 
 Xid look_up_xid(int code);
+
+// By its code, and by what its lines say.
+Xid classify(const KernelEvent& event);
+// Whether it should keep a node out of production.
+inline bool needs_action(XidClass kind) { return kind > XidClass::transient; }
+// "Xid 79", or what a line with no code reports.
+std::string label(const KernelEvent& event);
+// In order.
+std::vector<std::string> remedies(XidClass kind, EventKind source);
 
 }  // namespace assay::rules

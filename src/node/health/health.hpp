@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/health_readings.hpp"
+#include "node/health/boot_log.hpp"
 #include "platform/clock.hpp"
 
 namespace assay {
@@ -8,9 +9,16 @@ namespace assay {
 struct HealthOptions {
   std::optional<int> expected_gpus;
   Seconds driver_timeout{30};  // for any one driver call
+  std::string sysfs = "/sys";
+  std::optional<LogText> kernel_log;  // in place of this boot's
+  std::optional<LogText> smi_dump;    // in place of the driver and of this host
 };
 
-// Always returns: a missing, hung or crashing driver shows in the readings.
+// Only what the driver says. Always returns: a missing, hung or crashing driver shows in the
+// readings.
+HealthReadings read_gpus(Seconds driver_timeout);
+
+// That, with the PCI bus and the kernel log. Throws InputError for a dump that it cannot read.
 HealthReadings collect_health(const HealthOptions& options);
 
 }  // namespace assay

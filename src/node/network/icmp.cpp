@@ -1,20 +1,13 @@
 #include "node/network/icmp.hpp"
 
-#include <netdb.h>
-#include <netinet/icmp6.h>
-#include <netinet/ip_icmp.h>
-#include <poll.h>
-
-#include <bit>
 #include <cstring>
 #include <map>
-#include <memory>
 
 #include "core/format.hpp"
 #include "core/statistics.hpp"
-#include "platform/clock.hpp"
-#include "platform/descriptor.hpp"
-#include "platform/host.hpp"
+#include "node/network/dns.hpp"
+#include "node/network/echo_socket.hpp"
+#include "node/network/neighbour.hpp"
 
 namespace assay {
 namespace {
@@ -22,79 +15,6 @@ namespace {
 constexpr int kRequests = 8;
 constexpr Seconds kInterval{0.05};
 constexpr Seconds kLastWait{1.5};
-
-struct EchoPacket {
-  std::uint8_t type = 0;
-  std::uint8_t code = 0;
-  std::uint16_t checksum = 0;
-  std::uint16_t id = 0;
-  std::uint16_t sequence = 0;
-  // The kernel replaces the id on a datagram socket, so replies are matched by this.
-  std::uint64_t token = 0;
-};
-
-std::uint16_t internet_checksum(const EchoPacket& packet) {
-  std::uint32_t sum = 0;
-  for (const auto word : std::bit_cast<std::array<std::uint16_t, sizeof packet / 2>>(packet)) {
-    sum += word;
-  }
-  while (sum > 0xFFFF) sum = (sum & 0xFFFF) + (sum >> 16);
-  return static_cast<std::uint16_t>(~sum);
-}
-
-class EchoSocket {
- public:
-  explicit EchoSocket(int family) : ipv6_(family == AF_INET6) {
-    const int protocol = ipv6_ ? int{IPPROTO_ICMPV6} : int{IPPROTO_ICMP};
-    socket_ = Descriptor{socket(family, SOCK_DGRAM | SOCK_CLOEXEC, protocol)};
-    raw_ = !socket_.valid();
-    if (raw_) socket_ = Descriptor{socket(family, SOCK_RAW | SOCK_CLOEXEC, protocol)};
-    if (!socket_.valid() && errno != EAFNOSUPPORT) {
-      throw Unavailable(Cause::no_permission,
-                        "this user may not open an ICMP socket; see net.ipv4.ping_group_range");
-    }
-  }
-
-  // False, with errno set, if there is no route.
-  bool aim(const addrinfo& target, const std::string& interface) const {
-    if (!socket_.valid()) return false;
-    const bool bound = interface.empty() ||
-                       setsockopt(socket_.get(), SOL_SOCKET, SO_BINDTODEVICE, interface.c_str(),
-                                  static_cast<socklen_t>(interface.size())) == 0;
-    return bound && connect(socket_.get(), target.ai_addr, target.ai_addrlen) == 0;
-  }
-
-  bool send_request(std::uint16_t sequence) const {
-    EchoPacket packet{.type = ipv6_ ? std::uint8_t{ICMP6_ECHO_REQUEST} : std::uint8_t{ICMP_ECHO},
-                      .id = static_cast<std::uint16_t>(token_),
-                      .sequence = sequence,
-                      .token = token_};
-    if (!ipv6_) packet.checksum = internet_checksum(packet);  // for IPv6 the kernel fills it in
-    return send(socket_.get(), &packet, sizeof packet, MSG_DONTWAIT) == sizeof packet;
-  }
-
-  // The sequence number of a reply to us, if the next packet before the deadline is one.
-  std::optional<std::uint16_t> receive_reply(Instant deadline) const {
-    pollfd request{.fd = socket_.get(), .events = POLLIN};
-    const int wait_ms = std::max(1, static_cast<int>((deadline - now()).count() * 1000));
-    if (poll(&request, 1, wait_ms) <= 0) return std::nullopt;
-    std::array<std::uint8_t, 128> bytes{};
-    const ssize_t size = recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
-    const int ip_header = raw_ && !ipv6_ ? (bytes[0] & 0xF) * 4 : 0;
-    EchoPacket packet;
-    if (size < ip_header + static_cast<ssize_t>(sizeof packet)) return std::nullopt;
-    std::memcpy(&packet, &bytes[ip_header], sizeof packet);
-    const int reply_type = ipv6_ ? ICMP6_ECHO_REPLY : ICMP_ECHOREPLY;
-    if (packet.type != reply_type || packet.token != token_) return std::nullopt;
-    return packet.sequence;
-  }
-
- private:
-  bool ipv6_;
-  bool raw_ = false;
-  Descriptor socket_;
-  std::uint64_t token_ = random_bits();
-};
 
 void exchange(const EchoSocket& socket, Echoes& echoes) {
   std::map<std::uint16_t, Instant> unanswered;
@@ -120,30 +40,79 @@ void exchange(const EchoSocket& socket, Echoes& echoes) {
   if (echoes.received > 0) echoes.median_rtt_ms = median(round_trips_ms);
 }
 
-}  // namespace
-
-Echoes ping(const std::string& host, const std::string& interface) {
-  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
-  addrinfo* first = nullptr;
-  if (const int status = getaddrinfo(host.c_str(), nullptr, &hints, &first); status != 0) {
-    throw Unavailable(Cause::error, strf("cannot resolve {}: {}", host, gai_strerror(status)));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{first, freeaddrinfo};
-
-  Echoes echoes;
-  for (const addrinfo* target = first; target != nullptr; target = target->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    getnameinfo(target->ai_addr, target->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                NI_NUMERICHOST);
-    echoes = {.address = text.data()};
-    const EchoSocket socket{target->ai_family};
-    if (socket.aim(*target, interface)) {
-      exchange(socket, echoes);
-      break;
+// A packet's size is its sequence number, so a late reply cannot be taken for another size's.
+bool answers_size(const EchoSocket& socket, int size, Seconds patience) {
+  constexpr int kTries = 4;  // so that ordinary loss is not taken for a limit
+  for (int i = 0; i < kTries && size <= socket.path_mtu(); ++i) {
+    socket.send_request(static_cast<std::uint16_t>(size), size);
+    for (const Instant deadline = now() + patience; now() < deadline;) {
+      if (socket.receive_reply(deadline) == size) return true;
     }
+  }
+  return false;
+}
+
+std::optional<PathMtu> find_path_mtu(const EchoSocket& socket, double rtt_ms) {
+  constexpr int kSurelyPasses = 56;  // the size of the first pings
+  const Seconds patience{std::min(0.05 + 2 * rtt_ms / 1000, 0.8)};
+  int believed = socket.path_mtu();
+  if (believed <= kSurelyPasses) return std::nullopt;
+  // Follow the routers' corrections, of which there can be one from each.
+  for (int tried = 0; believed != tried; believed = socket.path_mtu()) {
+    tried = believed;
+    if (answers_size(socket, believed, patience)) return PathMtu{believed, believed};
+  }
+  int passes = kSurelyPasses;
+  for (int fails = believed; fails - passes > 1;) {
+    const int size = (passes + fails) / 2;
+    (answers_size(socket, size, patience) ? passes : fails) = size;
+  }
+  // The first silence may have been loss after all.
+  if (passes + 1 == believed && answers_size(socket, believed, 4 * patience)) passes = believed;
+  return PathMtu{socket.path_mtu(), passes};
+}
+
+Probe probe_address(const std::string& name, const addrinfo& target, const std::string& interface,
+                    bool on_link) {
+  const Instant began = now();
+  Probe probe{name};
+  Echoes echoes{.address = address_text(target)};
+  EchoSocket socket{target.ai_family};
+  if (socket.aim(target, interface)) {
+    exchange(socket, echoes);
+    if (echoes.median_rtt_ms) {
+      probe.mtu = find_path_mtu(socket, *echoes.median_rtt_ms);
+    } else if (on_link) {
+      probe.answers_arp =
+          neighbour_answers(echoes.address, interface, began, [&] { socket.send_request(0); });
+    }
+  } else {
     echoes.error = std::strerror(errno);
   }
-  return echoes;
+  probe.echoes = echoes;
+  return probe;
+}
+
+}  // namespace
+
+std::vector<Probe> probe_host(const std::string& host, const std::string& interface) {
+  const Addresses addresses = resolve(host);
+  std::map<int, Probe> by_family;
+  Probe unrouted;
+  for (const addrinfo* target = addresses.get(); target != nullptr; target = target->ai_next) {
+    if (by_family.contains(target->ai_family)) continue;
+    Probe probe = probe_address(host, *target, interface, false);
+    (probe.echoes->sent > 0 ? by_family[target->ai_family] : unrouted) = std::move(probe);
+  }
+  if (by_family.empty()) return {unrouted};
+  std::vector<Probe> probes;
+  probes.reserve(by_family.size());
+  for (const auto& [family, probe] : by_family) probes.push_back(probe);
+  return probes;
+}
+
+Probe probe_gateway(const std::string& address, const std::string& interface) {
+  return probe_address(address, *resolve(address), interface, true);
 }
 
 }  // namespace assay

@@ -4,9 +4,14 @@
 
 namespace assay {
 
-// Sends a few ICMP echo requests to a name or address, through `interface` if one is given. Of a
-// name's IPv4 and IPv6 addresses, it takes the first that has a route. Resolving can block, so call
-// it in a worker. Throws Unavailable if the name is unknown or no ICMP socket is allowed.
-Echoes ping(const std::string& host, const std::string& interface);
+// Resolving can block, so call these in a worker.
+
+// Pings a name or address, through `interface` if one is given, and finds the largest packet that
+// it answers. A name gives a probe for each IP version that has a route. Throws Unavailable if the
+// name is unknown or no ICMP socket is allowed.
+std::vector<Probe> probe_host(const std::string& host, const std::string& interface);
+
+// The same for a gateway. One that ignores pings is asked whether it answers ARP.
+Probe probe_gateway(const std::string& address, const std::string& interface);
 
 }  // namespace assay

@@ -12,6 +12,8 @@ struct KernelLink {
   std::string name;
   bool up = false;
   bool loopback = false;
+  int mtu = 0;
+  Reading<PacketCounts> counts;
 };
 
 struct KernelAddress {

@@ -1,16 +1,17 @@
 #pragma once
 
-#include "core/network_readings.hpp"
+#include "node/network/rdma.hpp"
 
 namespace assay {
 
 struct NetworkOptions {
   std::string interface;  // by default, the one that carries the default route
-  std::string external;
-  bool passive = false;  // send nothing, not even a DNS query
+  std::vector<std::string> external;
+  std::vector<std::string> resolve;  // names to look up, beside those in `external`
+  bool passive = false;              // send nothing, not even a DNS query
 };
 
 // Always returns: what could not be read or reached shows in the readings.
-NetworkReadings collect_network(const NetworkOptions& options);
+NetworkReadings collect_network(const NetworkOptions& options, const RdmaWatch& ports);
 
 }  // namespace assay

@@ -1,10 +1,6 @@
 #include "node/nvml/gpu_reader.hpp"
 
-#include "core/format.hpp"
-
-#define CALL(function, ...) ASSAY_NVML(*nvml_, function, device_, __VA_ARGS__)
-#define NUMBER(function, ...) number<decltype(function)>(#function __VA_OPT__(, ) __VA_ARGS__)
-#define TEXT(function) text<decltype(function)>(#function)
+#include "node/nvml/gpu_calls.hpp"
 
 namespace assay {
 namespace {
@@ -15,18 +11,7 @@ using GetThrottleReasons = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
 
 constexpr auto to_watts = [](auto milliwatts) { return static_cast<double>(milliwatts) / 1000; };
 constexpr auto to_milliseconds = [](std::uint64_t nanoseconds) { return nanoseconds / 1'000'000; };
-constexpr auto to_count = [](int value) { return static_cast<std::uint64_t>(value); };
 constexpr auto to_mib = [](unsigned long long bytes) { return static_cast<int>(bytes >> 20); };
-
-// Some firmware answers with a marker such as 0xFFFFFFFF where it has no value.
-template <class T>
-Reading<int> plausible(const Reading<T>& reading) {
-  constexpr std::int64_t kLargest = 10'000'000;
-  if (!reading.known()) return reading.why();
-  const auto value = static_cast<std::int64_t>(*reading);
-  if (value >= -kLargest && value <= kLargest) return static_cast<int>(value);
-  return Absent{Cause::error, strf("the driver answered {}", *reading)};
-}
 
 std::uint64_t field_value(const nvmlFieldValue_t& field) {
   switch (field.valueType) {
@@ -42,21 +27,6 @@ std::uint64_t field_value(const nvmlFieldValue_t& field) {
 
 GpuReader::GpuReader(const Nvml& nvml, int index) : nvml_(&nvml) {
   ASSAY_NVML(nvml, nvmlDeviceGetHandleByIndex_v2, static_cast<unsigned>(index), &device_).require();
-}
-
-template <class Function, class... Args>
-Reading<int> GpuReader::number(const char* name, Args... arguments) const {
-  unsigned value = 0;
-  const NvmlStatus status = nvml_->call<Function>(name, device_, arguments..., &value);
-  return plausible(status.then(value));
-}
-
-template <class Function>
-Reading<std::string> GpuReader::text(const char* name) const {
-  constexpr unsigned kSize = NVML_DEVICE_NAME_V2_BUFFER_SIZE;
-  std::array<char, kSize + 1> buffer{};
-  const NvmlStatus status = nvml_->call<Function>(name, device_, buffer.data(), kSize);
-  return status.then(std::string{buffer.data()});
 }
 
 Reading<std::uint64_t> GpuReader::field(unsigned id, unsigned scope) const {
@@ -82,6 +52,7 @@ void GpuReader::read(GpuHealth& gpu) const {
   gpu.row_remap = row_remap();
   read(gpu.limits);
   read(gpu.sensors);
+  gpu.past_slowdown = past_slowdown();
 
   nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
   NvmlStatus status = CALL(nvmlDeviceGetMemoryInfo_v2, &memory);
@@ -94,7 +65,12 @@ void GpuReader::read(GpuHealth& gpu) const {
   gpu.memory_total_mib = status.then(to_mib(memory.total));
   gpu.memory_used_mib = status.then(to_mib(memory.used));
   gpu.fan_percent = NUMBER(nvmlDeviceGetFanSpeed);
-  gpu.compute_processes = compute_processes();
+  using ListProcesses = decltype(nvmlDeviceGetComputeRunningProcesses_v3);
+  gpu.compute_processes = processes<ListProcesses>("nvmlDeviceGetComputeRunningProcesses_v3");
+  gpu.graphics_processes = processes<ListProcesses>("nvmlDeviceGetGraphicsRunningProcesses_v3");
+  read_memory_repairs(gpu);
+  read_links(gpu);
+  read_firmware(gpu);
 }
 
 void GpuReader::read(GpuIdentity& identity) const {
@@ -164,8 +140,7 @@ void GpuReader::read(Counters& counters) const {
   counters.ecc_uncorrectable = ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
   counters.ecc_correctable = ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
   counters.row_remap = row_remap();
-  counters.pcie_replays = NUMBER(nvmlDeviceGetPcieReplayCounter).map(to_count);
-  counters.nvlink_errors = nvlink_errors();
+  read_link_errors(counters);
   counters.thermal_slowdown_ms =
       field(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN).map(to_milliseconds);
   counters.power_brake_ms =
@@ -186,8 +161,17 @@ Reading<RowRemap> GpuReader::row_remap() const {
   unsigned failed = 0;
   const NvmlStatus status =
       CALL(nvmlDeviceGetRemappedRows, &correctable, &uncorrectable, &pending, &failed);
-  return status.then(
-      RowRemap{std::uint64_t{correctable} + uncorrectable, pending != 0, failed != 0});
+  return status.then(RowRemap{std::uint64_t{correctable} + uncorrectable, pending != 0, failed != 0,
+                              uncorrectable});
+}
+
+Reading<PastSlowdown> GpuReader::past_slowdown() const {
+  const auto milliseconds = [&](unsigned id) { return field(id).map(to_milliseconds); };
+  return milliseconds(NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN).map([&](auto software) {
+    return PastSlowdown{
+        software + milliseconds(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN).value_or(0),
+        milliseconds(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN).value_or(0)};
+  });
 }
 
 Reading<int> GpuReader::temperature() const {
@@ -217,31 +201,11 @@ Reading<std::uint64_t> GpuReader::throttle_reasons() const {
   return status.then<std::uint64_t>(reasons);
 }
 
-Reading<std::uint64_t> GpuReader::nvlink_errors() const {
-  // Up to Hopper a link has the first two counters; Blackwell has the other two. CRC errors are
-  // left out: a few are normal, and one that matters also counts as a replay.
-  constexpr std::array kFields{
-      NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY,
-      NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS};
-  Reading<std::uint64_t> links = field(NVML_FI_DEV_NVLINK_LINK_COUNT);
-  if (!links.known()) return links;
-
-  Reading<std::uint64_t> total = Absent{Cause::unsupported};
-  for (unsigned link = 0; link < std::min<std::uint64_t>(*links, NVML_NVLINK_MAX_LINKS); ++link) {
-    if (field(NVML_FI_DEV_NVLINK_GET_STATE, link).is(0)) continue;  // down, or with no peer
-    for (const unsigned id : kFields) {
-      Reading<std::uint64_t> count = field(id, link);
-      if (count.known()) total = total.value_or(0) + *count;
-      if (!count.known() && !count.unsupported()) return count;
-    }
-  }
-  return total;
-}
-
-Reading<int> GpuReader::compute_processes() const {
+template <class Function>
+Reading<int> GpuReader::processes(const char* name) const {
   // With no room for the list, the call gives its length.
   unsigned count = 0;
-  NvmlStatus status = CALL(nvmlDeviceGetComputeRunningProcesses_v3, &count, nullptr);
+  NvmlStatus status = nvml_->call<Function>(name, device_, &count, nullptr);
   if (status.code == NVML_ERROR_INSUFFICIENT_SIZE) status.code = NVML_SUCCESS;
   return plausible(status.then(count));
 }

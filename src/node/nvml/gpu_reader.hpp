@@ -31,8 +31,28 @@ class GpuReader {
   Reading<int> temperature() const;
   Reading<int> temperature_limit(nvmlTemperatureThresholds_t threshold) const;
   Reading<std::uint64_t> throttle_reasons() const;
-  Reading<std::uint64_t> nvlink_errors() const;
-  Reading<int> compute_processes() const;
+  Reading<PastSlowdown> past_slowdown() const;
+  template <class Function>
+  Reading<int> processes(const char* name) const;
+
+  // gpu_diagnostics.cpp
+  void read_memory_repairs(GpuHealth& gpu) const;
+  void read_firmware(GpuHealth& gpu) const;
+  Reading<RetiredPages> retired_pages() const;
+  Reading<Recovery> recovery() const;
+
+  // gpu_links.cpp
+  void read_links(GpuHealth& gpu) const;
+  void read_link_errors(Counters& counters) const;
+  // The number of NVLinks, and which of them are up.
+  Reading<std::pair<int, std::vector<unsigned>>> nvlink_states() const;
+  Reading<LinkGroup> nvlinks() const;
+  Reading<LinkGroup> c2c_links() const;
+  Reading<Fabric> fabric() const;
+  // Over the links, of those fields that the card has.
+  Reading<std::uint64_t> sum_fields(std::initializer_list<unsigned> ids,
+                                    const std::vector<unsigned>& links) const;
+
   Reading<std::uint64_t> field(unsigned id, unsigned scope = 0) const;
 
   // For the many functions that end in one `unsigned*`, or in a text buffer and its size.

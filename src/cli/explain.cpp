@@ -1,0 +1,87 @@
+#include "rules/explain.hpp"
+
+#include <algorithm>
+
+#include "cli/show.hpp"
+#include "cli/verbs.hpp"
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+#include "core/yaml.hpp"
+#include "node/health/kernel_events.hpp"
+#include "platform/files.hpp"
+
+namespace assay::cli {
+namespace {
+
+struct Flags {
+  std::string log;
+  std::vector<std::string> signatures;
+  std::string json;
+};
+
+void show_failures(const std::vector<rules::Failure>& failures, const Terminal& terminal) {
+  constexpr std::size_t kMostShown = 12;
+  const rules::Failure& first = failures.front();
+  terminal.line(terminal.paint(first.hardware ? Colour::red : Colour::yellow,
+                               first.symptom ? "No known cause, only a symptom:" : "First cause:") +
+                " " + printable(first.cause));
+  for (const rules::LogLine& line : first.evidence) {
+    terminal.line(terminal.paint(Colour::dim, strf("  line {}: {}", line.line, line.text)));
+  }
+  terminal.line("\nWhat to do, in order:");
+  int step = 0;
+  for (const std::string& remedy : first.remedies) {
+    terminal.line(strf("  {}. {}", ++step, printable(remedy)));
+  }
+  if (failures.size() > 1) terminal.line("\nAlso in the log:");
+  for (std::size_t i = 1; i < std::min(failures.size(), kMostShown); ++i) {
+    terminal.line(strf("  line {}: {}{}", failures[i].evidence.back().line,
+                       printable(failures[i].cause), failures[i].symptom ? " [symptom]" : ""));
+  }
+  if (failures.size() > kMostShown) {
+    terminal.line(strf("  and {} more, which --json lists", failures.size() - kMostShown));
+  }
+}
+
+int explain(const Flags& flags) {
+  std::vector<rules::Signature> signatures = rules::built_in_signatures();
+  for (const std::string& file : flags.signatures) {
+    load_file(file, kMaxYamlBytes,
+              [&](const std::string& text) { add_signatures(text, signatures); });
+  }
+  const std::string log = read_text_file(flags.log, kMaxLogBytes);
+  if (trim(log).empty()) throw InputError(flags.log + ": the log is empty");
+  const KernelLog events = parse_kernel_log(log);
+  const auto failures = rules::explain(log, events, signatures);
+
+  const Terminal terminal = terminal_beside(flags.json);
+  if (failures.empty()) {
+    terminal.line(strf("No known failure in {}. That does not mean that there is none.",
+                       counted(events.lines, "line")));
+  } else {
+    show_failures(failures, terminal);
+  }
+  if (!flags.json.empty()) {
+    write_file(flags.json, JsonObjectWriter{}.add("failures", to_json(failures)).text() + '\n');
+  }
+  if (failures.empty()) return kExitPass;
+  const bool hardware = std::any_of(failures.begin(), failures.end(),
+                                    [](const rules::Failure& failure) { return failure.hardware; });
+  return hardware ? kExitFail : kExitWarn;
+}
+
+}  // namespace
+
+void add_explain(CommandLine& line) {
+  const auto flags = std::make_shared<Flags>();
+  Command command =
+      line.add("explain", "Find the first cause in a CI, kernel, containerd or NCCL log",
+               "journalctl -b | assay explain -");
+  command.option({"log", "FILE", "The log; - for standard input", "", true}, flags->log);
+  command.option({"--signatures", "FILE", "More failure signatures, in YAML"}, flags->signatures);
+  command.option({"--json", "FILE", "Also write the failures here; - for standard output"},
+                 flags->json);
+  command.on_run([flags] { return explain(*flags); });
+}
+
+}  // namespace assay::cli

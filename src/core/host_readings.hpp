@@ -1,0 +1,51 @@
+#pragma once
+
+// What the host, rather than the driver, says about the GPUs.
+
+#include <vector>
+
+#include "core/reading.hpp"
+
+namespace assay {
+
+enum class EventKind : std::uint8_t { xid, sxid, off_the_bus, init_failure, nvlink_failure };
+constexpr auto enum_names(EventKind /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"xid", "sxid", "off_the_bus", "init_failure", "nvlink_failure"});
+}
+
+// All the log's lines of one kind and code on one device.
+struct KernelEvent {
+  EventKind kind = EventKind::xid;
+  std::string bus_id;  // empty where the line names no device
+  int code = 0;
+  std::optional<int> caused_by;  // the earlier Xid that a clean-up names
+  std::optional<bool> fatal;     // where a line says so either way
+  std::uint64_t count = 0;       // an SXid takes several lines
+  std::uint64_t lines = 0;
+  std::uint64_t first_line = 0;
+  std::vector<int> links;
+  std::string text;                 // of the latest occurrence
+  std::optional<std::string> uuid;  // where the log says which GPU was at that address
+  ASSAY_FIELDS(kind, bus_id, code, caused_by, fatal, count, lines, first_line, links, text, uuid)
+};
+
+struct KernelLog {
+  std::string source;
+  std::uint64_t lines = 0;
+  bool wrapped = false;  // the kernel has overwritten this boot's oldest lines
+  std::vector<KernelEvent> events;
+  bool too_many_events = false;
+  ASSAY_FIELDS(source, lines, wrapped, events, too_many_events)
+};
+
+struct PciGpu {
+  std::string bus_id;
+  std::string driver;  // empty if none is bound
+  Reading<bool> iommu_translates;
+  // The PCIe switch ports above the GPU that send its traffic to peers through the CPU.
+  Reading<std::vector<std::string>> acs_ports;
+  ASSAY_FIELDS(bus_id, driver, iommu_translates, acs_ports)
+};
+
+}  // namespace assay

@@ -1,0 +1,128 @@
+#include "node/evidence.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "node/health/pci_bus.hpp"
+#include "platform/archive.hpp"
+#include "platform/crypto.hpp"
+#include "platform/files.hpp"
+#include "platform/program.hpp"
+
+namespace assay {
+namespace {
+
+std::vector<GpuIdentity> gpus_of(const Readings& readings) {
+  std::vector<GpuIdentity> gpus;
+  const auto take = [&](const auto& section) {
+    if (!section || !gpus.empty()) return;
+    for (const auto& gpu : section->gpus) gpus.push_back(gpu.identity);
+  };
+  take(readings.health);
+  take(readings.burn);
+  return gpus;
+}
+
+std::string serials(const Report& report) {
+  std::string text = csv_line({"gpu", "failed", "name", "serial", "uuid", "bus_id"});
+  for (const GpuIdentity& gpu : gpus_of(report.readings)) {
+    const bool failed =
+        std::any_of(report.checks.begin(), report.checks.end(), [&](const auto& check) {
+          return check.status == Status::fail && check.subject == strf("GPU {}", gpu.index);
+        });
+    text += csv_line({std::to_string(gpu.index), failed ? "yes" : "no", gpu.name.value_or(""),
+                      gpu.serial.value_or(""), gpu.uuid.value_or(""), gpu.bus_id.value_or("")});
+  }
+  return text;
+}
+
+std::string summary(const Report& report, const std::vector<std::string>& left_out) {
+  std::string text =
+      strf("Hardware evidence for {}\n\nSerial: {}\nTime:   {}\nReport: {} ({}, {})\n",
+           printable(report.node_id), printable(report.serial),
+           format_timestamp(report.timestamp.value_or(Timestamp{})), report.report_id,
+           report.source, name_of(report.origin));
+  if (const auto& health = report.readings.health) {
+    text += strf("Driver: {}\n", health->driver_version.value_or("unknown"));
+  }
+  if (report.origin == Origin::drill) {
+    text += "\nTHIS WAS A DRILL: the fault was injected, and says nothing about the hardware.\n";
+  }
+  text += "\nGPUs\n";
+  for (const GpuIdentity& gpu : gpus_of(report.readings)) {
+    text +=
+        printable(strf("  GPU {}: {}, serial {}, {}, at {}", gpu.index,
+                       gpu.name.value_or("unknown"), gpu.serial.value_or("unknown"),
+                       gpu.uuid.value_or("no UUID"), gpu.bus_id.value_or("an unknown address"))) +
+        '\n';
+  }
+  text += "\nFindings\n";
+  for (const Status status : {Status::fail, Status::warn}) {
+    for (const Finding& check : report.checks) {
+      if (check.status == status) text += strf("  {}\n", printable(describe(check)));
+    }
+  }
+  if (!left_out.empty()) text += strf("\nNot included\n  {}\n", join(left_out, "\n  "));
+  return text +
+         "\nNVIDIA grants a return once its field diagnostic confirms the fault.\n"
+         "Check these files with: sha256sum -c SHA256SUMS\n";
+}
+
+std::string file_name_part(std::string text) {
+  const auto unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; };
+  std::replace_if(text.begin(), text.end(), unsafe, '_');
+  return text.substr(0, 60);
+}
+
+}  // namespace
+
+std::string write_evidence(const Report& report, const HealthOptions& sources,
+                           const std::string& folder) {
+  std::vector<ArchiveFile> files{{"report.json", write_report(report)},
+                                 {"serials.csv", serials(report)}};
+  std::vector<std::string> left_out;
+  const auto add = [&](const char* name, const Reading<std::string>& content) {
+    if (content.known()) {
+      files.push_back({name, *content});
+    } else {
+      left_out.push_back(strf("{}: {}", name, describe(content.why())));
+    }
+  };
+  const auto output_of = [&](const std::vector<std::string>& command) {
+    return run_program(command, sources.driver_timeout).map([](const ProgramResult& result) {
+      return result.output;
+    });
+  };
+
+  const Absent not_in_dump{Cause::not_in_dump};
+  if (sources.smi_dump) {
+    add("nvidia-smi-q.xml", sources.smi_dump->text);
+    add("pci.txt", not_in_dump);
+  } else {
+    add("nvidia-smi-q.txt", output_of({"nvidia-smi", "-q"}));
+    add("pci.txt", describe_pci_state(sources.sysfs));
+    add("lspci.txt", output_of({"lspci", "-vvv", "-d", "10de:"}));
+  }
+  // Read again, as the burn may have added to it.
+  Reading<LogText> log = not_in_dump;
+  if (sources.kernel_log || !sources.smi_dump) {
+    log = sources.kernel_log ? *sources.kernel_log : read_boot_log();
+  }
+  add("kernel.log", log.map([](const LogText& found) { return found.text; }));
+  files.insert(files.begin(), {"summary.txt", summary(report, left_out)});
+
+  std::string checksums;
+  for (const ArchiveFile& file : files)
+    checksums += strf("{}  {}\n", sha256(file.content), file.name);
+  files.push_back({"SHA256SUMS", checksums});
+
+  const std::string name = strf("assay-evidence-{}-{}", file_name_part(report.node_id),
+                                file_name_part(report.report_id.substr(0, 8)));
+  std::string path = strf("{}/{}.tar.gz", folder, name);
+  make_directories(folder);
+  write_file(path, make_tar_gz(name, files, report.timestamp.value_or(Timestamp{})));
+  return path;
+}
+
+}  // namespace assay

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <netdb.h>
+
+#include <memory>
+
+#include "core/network_readings.hpp"
+
+namespace assay {
+
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+// Asks the system's resolver, as any program would. It can block. Throws Unavailable.
+Addresses resolve(const std::string& host);
+std::string address_text(const addrinfo& address);
+bool is_numeric_address(const std::string& host);
+
+// The same question, timed, with a failure as its answer.
+NameLookup look_up(const std::string& name);
+
+// Those of resolv.conf.
+std::vector<std::string> name_servers();
+
+}  // namespace assay

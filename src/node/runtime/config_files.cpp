@@ -1,0 +1,169 @@
+#include "node/runtime/config_files.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "platform/files.hpp"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+using Kind = TomlValue::Kind;
+
+constexpr std::size_t kMostFiles = 256;
+constexpr const char* kToolkitDropIn = "99-nvidia.toml";
+
+void check_encoding(std::string_view bytes, const ReleaseRules& rules) {
+  if (decode_text(bytes) == bytes) return;
+  if (!bytes.starts_with("\xEF\xBB\xBF"))
+    throw InputError("it is UTF-16, and containerd reads UTF-8");
+  if (rules.second_generation) {
+    throw InputError("it starts with a byte-order mark, which containerd 2 does not skip");
+  }
+}
+
+void check_types(const TomlValues& values) {
+  const auto require = [&](const char* key, Kind kind, const char* what) {
+    const auto value = values.find({key});
+    if (value != values.end() && value->second.kind != kind) {
+      throw InputError(strf("'{}' must be {}", key, what));
+    }
+  };
+  require("version", Kind::integer, "a number without quotes");
+  require("imports", Kind::list, "a list");
+  require("disabled_plugins", Kind::list, "a list");
+  require("required_plugins", Kind::list, "a list");
+  require("plugins", Kind::table, "a table");
+}
+
+class Walker {
+ public:
+  Walker(const ConfigSource& source, const ReleaseRules& rules)
+      : source_(&source), rules_(&rules) {}
+
+  ConfigFiles walk() {
+    // With no file at all, containerd runs on its defaults.
+    if (path_exists(on_disk(source_->config))) pending_.push_back(source_->config);
+    for (; !pending_.empty() && !files_.refusal; pending_.pop_front()) {
+      if (seen_.insert(pending_.front()).second) load(pending_.front());
+      if (seen_.size() > kMostFiles) {
+        throw Unavailable(Cause::error, strf("the imports reach more than {} files", kMostFiles));
+      }
+    }
+    if (!files_.refusal) find_unimported();
+    return files_;
+  }
+
+ private:
+  std::string on_disk(const std::string& path) const { return source_->root + path; }
+
+  std::string bytes_of(const std::string& path) const {
+    if (source_->drop_in && path == drop_in_path_) return source_->drop_in->bytes;
+    try {
+      return read_bytes(on_disk(path), kMaxTomlBytes);
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::permission_denied) throw;
+      throw Unavailable(Cause::no_permission, error.what());
+    } catch (const InputError& error) {
+      throw Unavailable(Cause::error, error.what());  // our limit, not containerd's
+    }
+  }
+
+  ParsedFile parse(const std::string& path) const {
+    const std::string bytes = bytes_of(path);
+    check_encoding(bytes, *rules_);
+    // Apart: g++ 12 destroys a partly braced member twice if a later initialiser throws.
+    ParsedFile parsed{{path}};
+    parsed.values = parse_toml(bytes, path);
+    check_types(parsed.values);
+    if (const auto version = parsed.values.find({"version"}); version != parsed.values.end()) {
+      parsed.file.version =
+          std::clamp(parse_number<int>(version->second.text()).value_or(999), 0, 999);
+    }
+    return parsed;
+  }
+
+  void load(const std::string& path) {
+    try {
+      const TomlValues& values = files_.loaded.emplace_back(parse(path)).values;
+      const auto imports = values.find({"imports"});
+      if (imports == values.end()) return;
+      for (const std::string& entry : imports->second.items) follow(entry, path);
+    } catch (const std::system_error& error) {
+      files_.refusal = {RefusalKind::missing_file, path,
+                        "it is imported, but cannot be opened: " + error.code().message()};
+    } catch (const InputError& error) {
+      files_.refusal = {RefusalKind::syntax, path, error.what()};
+    }
+  }
+
+  void follow(std::string entry, const fs::path& parent) {
+    const std::string& root = source_->root;
+    if (!root.empty() && entry.starts_with(root + "/")) entry.erase(0, root.size());
+    const bool is_glob = contains(entry, "*");
+    const fs::path base = is_glob && !rules_->globs_start_at_file ? "/" : parent.parent_path();
+    const fs::path path = (base / entry).lexically_normal();
+
+    std::set<std::string> matches{path};
+    if (is_glob) {
+      matches.clear();
+      std::string escaped_root;
+      for (const char c : root)
+        escaped_root += contains("*?[\\", {&c, 1}) ? std::string{'\\', c} : std::string{c};
+      for (const std::string& match : expand_glob(escaped_root + path.string())) {
+        matches.insert(match.substr(root.size()));
+      }
+    }
+    if (source_->drop_in && drop_in_path_.empty()) {
+      const auto fits = [&](const std::string& name) {
+        return fnmatch(path.filename().c_str(), name.c_str(), 0) == 0;
+      };
+      // A candidate such as new.toml.tmp is judged under the name that the toolkit would give it.
+      const std::string name =
+          fits(source_->drop_in->name) ? source_->drop_in->name : kToolkitDropIn;
+      if (fits(name)) matches.insert(drop_in_path_ = path.parent_path() / name);
+    }
+    pending_.insert(pending_.end(), matches.begin(), matches.end());
+  }
+
+  void find_unimported() {
+    const fs::path folder = fs::path{source_->config}.parent_path() / "conf.d";
+    std::set<std::string> paths;
+    for (const std::string& name : list_folder(on_disk(folder))) {
+      if (name.ends_with(".toml")) paths.insert(folder / name);
+    }
+    if (source_->drop_in && drop_in_path_.empty()) {
+      paths.insert(drop_in_path_ = folder / source_->drop_in->name);
+    }
+    for (const std::string& path : paths) {
+      if (seen_.contains(path)) continue;
+      try {
+        files_.unimported.push_back(parse(path));
+      } catch (const std::runtime_error&) {
+        files_.unimported.push_back({{path}});  // containerd never opens it either
+      }
+    }
+  }
+
+  const ConfigSource* source_;
+  const ReleaseRules* rules_;
+  ConfigFiles files_;
+  std::deque<std::string> pending_;
+  std::set<std::string> seen_;
+  std::string drop_in_path_;
+};
+
+}  // namespace
+
+ConfigFiles read_config_files(const ConfigSource& source, const ReleaseRules& rules) {
+  return Walker{source, rules}.walk();
+}
+
+}  // namespace assay

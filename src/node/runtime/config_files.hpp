@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/runtime_readings.hpp"
+#include "node/runtime/release_rules.hpp"
+#include "node/runtime/toml_file.hpp"
+
+namespace assay {
+
+struct DropIn {
+  std::string name;
+  std::string bytes;
+};
+
+// Where containerd's files are. Paths are as containerd sees them, and are opened under `root`.
+struct ConfigSource {
+  std::string root;
+  std::string config = "/etc/containerd/config.toml";
+  std::optional<DropIn> drop_in;  // read as if it stood in the folder that is imported
+};
+
+struct ParsedFile {
+  ConfigFile file;
+  TomlValues values;
+};
+
+struct ConfigFiles {
+  std::vector<ParsedFile> loaded;      // in containerd's order
+  std::vector<ParsedFile> unimported;  // drop-ins that no import reaches
+  std::optional<ConfigRefusal> refusal;
+};
+
+// Follows the imports breadth first, as containerd does. Throws Unavailable for a file that this
+// user cannot read.
+ConfigFiles read_config_files(const ConfigSource& source, const ReleaseRules& rules);
+
+}  // namespace assay

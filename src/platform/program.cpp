@@ -1,0 +1,104 @@
+#include "platform/program.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "platform/descriptor.hpp"
+#include "platform/host.hpp"
+#include "platform/worker_pool.hpp"
+
+namespace assay {
+namespace {
+
+constexpr std::size_t kMaxOutputBytes = std::size_t{256} << 20;
+// A message is one of these letters, then its content.
+constexpr char kOutput = 'O';
+constexpr char kExit = 'X';
+
+[[noreturn]] void become(std::vector<std::string> command, int output) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  closefrom(STDERR_FILENO + 1);
+  setenv("LC_ALL", "C", 1);
+  std::vector<char*> words(command.size() + 1);
+  std::transform(command.begin(), command.end(), words.begin(),
+                 [](std::string& word) { return word.data(); });
+  execv(words[0], words.data());
+  _exit(127);
+}
+
+void relay(const std::vector<std::string>& command, const Channel& channel) {
+  channel.doing(command.front());
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  const pid_t child = fork();
+  if (child < 0) throw_errno("cannot start " + command.front());
+  if (child == 0) become(command, ends[1]);
+  close(ends[1]);
+
+  std::array<char, 65536> block{};
+  std::size_t total = 0;
+  for (ssize_t size = 0; (size = read(ends[0], block.data(), block.size())) > 0;) {
+    if ((total += size) > kMaxOutputBytes) {
+      throw Unavailable(Cause::error, command.front() + " printed over 256 MiB");
+    }
+    std::replace(block.begin(), block.begin() + size, '\0', '?');
+    channel.send(kOutput + std::string(block.data(), size));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  channel.send(
+      strf("{}{}", kExit, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
+}
+
+}  // namespace
+
+std::string find_program(const std::string& name) {
+  const auto runs = [](const std::string& path) {
+    std::error_code ignored;
+    return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+  };
+  if (name.find('/') != std::string::npos) return runs(name) ? name : "";
+  constexpr const char* kSystem = ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  for (const std::string& folder : split(environment("PATH") + kSystem, ':')) {
+    std::string path = strf("{}/{}", folder, name);
+    if (folder.starts_with('/') && runs(path)) return path;
+  }
+  return "";
+}
+
+Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seconds time_limit) {
+  std::vector<std::string> resolved = command;
+  resolved.front() = find_program(command.front());
+  if (resolved.front().empty()) {
+    return Absent{Cause::unsupported, command.front() + " is not installed"};
+  }
+  ProgramResult result;
+  std::optional<Absent> stopped;
+  WorkerPool pool;
+  pool.start({.body = [&](const Channel& channel) { relay(resolved, channel); },
+              .on_message =
+                  [&](std::string_view message) {
+                    const std::string_view content = message.substr(1);
+                    if (message[0] == kOutput) result.output += content;
+                    if (message[0] == kExit)
+                      result.exit_code = parse_number<int>(content).value_or(1);
+                  },
+              .on_end = [&](const std::optional<Absent>& reason) { stopped = reason; },
+              .silence_limit = time_limit,
+              .time_limit = time_limit});
+  pool.run_to_end();
+  if (stopped) return *stopped;
+  return result;
+}
+
+}  // namespace assay

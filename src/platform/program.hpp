@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/reading.hpp"
+#include "platform/clock.hpp"
+
+namespace assay {
+
+// The path of a program on PATH or in the system's folders. Empty if there is none.
+std::string find_program(const std::string& name);
+
+struct ProgramResult {
+  int exit_code = 0;
+  std::string output;  // standard output and standard error together
+};
+
+// Runs another program in a worker, so that one stuck in a driver cannot hang the command.
+// `unsupported` if it is not installed.
+Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seconds time_limit);
+
+}  // namespace assay

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/host_readings.hpp"
+
+namespace assay::rules {
+
+// data/signatures.yaml says what each key means.
+struct Signature {
+  std::string name;
+  std::vector<std::string> when;
+  std::vector<std::string> after;
+  std::vector<std::string> explains;
+  bool symptom = false;
+  std::string cause;
+  std::vector<std::string> remedies;
+};
+
+std::vector<Signature> built_in_signatures();
+// Adds a file's signatures, or replaces those of the same name. Throws InputError.
+void add_signatures(std::string_view yaml, std::vector<Signature>& signatures);
+
+struct LogLine {
+  std::uint64_t line = 0;
+  std::string text;
+  ASSAY_FIELDS(line, text)
+};
+
+struct Failure {
+  std::string signature;
+  std::string cause;
+  bool symptom = false;
+  bool hardware = false;
+  std::vector<LogLine> evidence;
+  std::vector<std::string> remedies;
+  ASSAY_FIELDS(signature, cause, symptom, hardware, evidence, remedies)
+};
+
+// The failures in a log: the first cause, then later causes, then symptoms. `events` are that
+// log's.
+std::vector<Failure> explain(std::string_view log, const KernelLog& events,
+                             const std::vector<Signature>& signatures);
+
+}  // namespace assay::rules

@@ -1,0 +1,114 @@
+// Xids and SXids, as one finding for each device.
+
+#include <algorithm>
+#include <map>
+
+#include "rules/checks.hpp"
+#include "rules/xids.hpp"
+
+namespace assay::rules {
+namespace {
+
+using Events = std::vector<const KernelEvent*>;
+
+// By UUID where the log gives one: the slot may hold another card by now.
+const GpuHealth* gpu_of(const KernelEvent& event, const HealthReadings& health) {
+  for (const GpuHealth& gpu : health.gpus) {
+    const GpuIdentity& id = gpu.identity;
+    if (event.uuid && id.uuid.known() ? id.uuid.is(*event.uuid) : id.bus_id.is(event.bus_id)) {
+      return &gpu;
+    }
+  }
+  return nullptr;
+}
+
+// These ask for a reset to finish a repair, and the GPU's own record says whether it has had one.
+bool since_repaired(const KernelEvent& event, const GpuHealth* gpu) {
+  constexpr int kRowQueued = 63;
+  constexpr int kChannelQueued = 160;
+  if (gpu == nullptr || event.kind != EventKind::xid) return false;
+  if (event.code == kChannelQueued) return gpu->repair_pending.is(false);
+  if (event.code != kRowQueued) return false;
+  if (gpu->row_remap.known()) return !gpu->row_remap->pending;
+  return gpu->retired_pages.known() && !gpu->retired_pages->pending;
+}
+
+std::string tally(const KernelEvent& event) {
+  std::string text = strf("{} x {}", event.count, label(event));
+  if (event.caused_by) text += strf(" after {}", *event.caused_by);
+  if (event.fatal) text += *event.fatal ? " fatal" : " non-fatal";
+  std::vector<std::string> links;
+  for (const int link : event.links) links.push_back(std::to_string(link));
+  if (!links.empty()) text += strf(" on link{} {}", links.size() > 1 ? "s" : "", join(links, "+"));
+  if (event.lines != event.count) text += strf(" in {} lines", event.lines);
+  return text;
+}
+
+Outcome judge_device(const Events& events, const HealthReadings& health) {
+  const KernelEvent& first = *events.front();
+  const GpuHealth* gpu = first.kind == EventKind::sxid ? nullptr : gpu_of(first, health);
+  std::vector<std::string> tallies;
+  Xid worst{XidClass::notice};
+  const KernelEvent* worst_event = nullptr;
+  for (const KernelEvent* event : events) {
+    tallies.push_back(tally(*event));
+    const Xid xid = since_repaired(*event, gpu) ? Xid{XidClass::notice} : classify(*event);
+    if (worst_event == nullptr || xid.kind > worst.kind) {
+      worst = xid;
+      worst_event = event;
+    }
+  }
+
+  const std::string value = strf("{} ({})", join_some(tallies, 6), name_of(worst.kind));
+  Outcome result = pass(value);
+  if (needs_action(worst.kind) && worst_event != nullptr) {
+    result = outcome(worst.kind == XidClass::hardware ? Status::fail : Status::warn, value,
+                     strf("{} at {}: {}", label(*worst_event),
+                          first.bus_id.empty() ? "an unnamed GPU" : first.bus_id, worst.meaning),
+                     join(remedies(worst.kind, first.kind), "; "));
+    result.finding.uuid = gpu != nullptr ? gpu->identity.uuid.value_or("") : "";
+    if (first.uuid) result.finding.uuid = *first.uuid;
+  }
+  result.finding.subject = gpu != nullptr         ? strf("GPU {}", gpu->identity.index)
+                           : first.bus_id.empty() ? "node"
+                                                  : first.bus_id;
+  return result;
+}
+
+std::vector<Outcome> judge_devices(const Context& context, bool switches) {
+  const HealthReadings& health = present(context.readings.health);
+  if (!health.kernel_log.known()) return {};
+  std::map<std::pair<std::string, std::optional<std::string>>, Events> by_device;
+  for (const KernelEvent& event : health.kernel_log->events) {
+    if ((event.kind == EventKind::sxid) == switches) {
+      by_device[{event.bus_id, event.uuid}].push_back(&event);
+    }
+  }
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(by_device.size());
+  for (const auto& [device, events] : by_device) outcomes.push_back(judge_device(events, health));
+  return outcomes;
+}
+
+}  // namespace
+
+MaybeOutcome judge_kernel_log(const Context& context) {
+  const auto& log = present(context.readings.health).kernel_log;
+  if (log.why().absent == Cause::no_permission || log.why().absent == Cause::error) {
+    return unmeasured(describe(log.why()), "run as root, or give a saved log with --kernel-log");
+  }
+  if (log->lines == 0) return unmeasured(log->source + " is empty", "save the log again, as root");
+  if (log->too_many_events) {
+    return unmeasured("the log has more kinds of GPU event than a report can hold",
+                      "read the log, reboot the node and rerun");
+  }
+  return pass(strf("{} from {}{}{}", counted(log->lines, "line"), log->source,
+                   log->wrapped ? " (the oldest are overwritten)" : "",
+                   log->events.empty() ? ", no GPU event" : ""));
+}
+
+std::vector<Outcome> judge_xids(const Context& context) { return judge_devices(context, false); }
+
+std::vector<Outcome> judge_sxids(const Context& context) { return judge_devices(context, true); }
+
+}  // namespace assay::rules

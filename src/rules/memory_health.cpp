@@ -1,0 +1,111 @@
+// A card's record of memory errors and repairs. Errors that it has repaired count against nothing.
+
+#include "rules/checks.hpp"
+#include "rules/gpu_models.hpp"
+
+namespace assay::rules {
+namespace {
+
+constexpr const char* kSoak = "run the soak profile; if the count keeps rising, return the GPU";
+constexpr const char* kReset = "reset the GPU and rerun";
+
+}  // namespace
+
+MaybeOutcome judge_ecc(const GpuHealth& gpu, const Context& context) {
+  const EccCounts& ecc = gpu.ecc;
+  if (const auto errors = ecc.volatile_uncorrectable.value_or(0); errors > 0) {
+    return fail(strf("{} uncorrectable", errors),
+                "uncorrectable memory errors since the driver loaded; the limit is 0", kReturnGpu);
+  }
+  const bool datacenter = find_model(gpu.identity) != nullptr;
+  if (gpu.modes.ecc.unsupported() && !datacenter) return not_applicable("this card has no ECC");
+  if (!*gpu.modes.ecc) {
+    if (!datacenter && gpu.modes.ecc_by_default.is(false)) {
+      return not_applicable("this card is sold with ECC off");
+    }
+    return suspect("off", "ECC is off, so memory errors go uncounted",
+                   "turn it on with nvidia-smi -e 1, reboot and rerun");
+  }
+  std::string value = strf("{} uncorrectable, {} corrected", *ecc.volatile_uncorrectable,
+                           *ecc.volatile_correctable);
+  if (ecc.aggregate_uncorrectable.known() && ecc.aggregate_correctable.known()) {
+    value += strf(" (lifetime {}, {})", *ecc.aggregate_uncorrectable, *ecc.aggregate_correctable);
+  }
+  const double limit = context.policy.limits.max_corrected_ecc;
+  if (static_cast<double>(
+          std::max(*ecc.volatile_correctable, ecc.aggregate_correctable.value_or(0))) > limit) {
+    return warn(value, strf("ECC has corrected more than {:.0f} errors", limit), kSoak);
+  }
+  return pass(value);
+}
+
+MaybeOutcome judge_sram(const GpuHealth& gpu, const Context& context) {
+  if (gpu.sram_over_threshold.is(true)) {
+    return fail("over the threshold",
+                "uncorrectable errors keep recurring in on-chip memory, which cannot be remapped",
+                kReturnGpu);
+  }
+  const std::string value = gpu.sram_corrected.known() ? strf("{} corrected", *gpu.sram_corrected)
+                                                       : "under the threshold";
+  const double limit = context.policy.limits.max_corrected_sram_ecc;
+  if (static_cast<double>(gpu.sram_corrected.value_or(0)) > limit) {
+    return warn(value, strf("over {:.0f} corrected errors in on-chip memory", limit), kSoak);
+  }
+  if (gpu.sram_over_threshold.unsupported()) return not_applicable("this card has no such flag");
+  // Only root can read the flag, but it cannot be set on a card with no uncorrectable error.
+  const bool cannot_be_set = gpu.sram_over_threshold.why().absent == Cause::no_permission &&
+                             gpu.ecc.aggregate_uncorrectable.is(0);
+  if (!cannot_be_set) require(gpu.sram_over_threshold);
+  return pass(value);
+}
+
+MaybeOutcome judge_row_remap(const GpuHealth& gpu, const Context& /*context*/) {
+  if (card_lacks(gpu.row_remap, gpu.identity)) {
+    return not_applicable("this card does not remap rows");
+  }
+  const RowRemap& remap = *gpu.row_remap;
+  if (remap.failed) return fail("failed", "a bad memory row could not be replaced", kReturnGpu);
+  if (remap.pending) return warn("pending", "a bad memory row awaits replacement", kReset);
+  std::string value = counted(remap.rows, "row") + " remapped";
+  if (remap.rows > 0 && remap.uncorrectable_rows) {
+    value += strf(", {} for uncorrectable errors", *remap.uncorrectable_rows);
+  }
+  return pass(value);
+}
+
+MaybeOutcome judge_retired_pages(const GpuHealth& gpu, const Context& /*context*/) {
+  // DCGM's limits. The card's table has room for 64.
+  constexpr std::uint64_t kTableFull = 63;
+  constexpr std::uint64_t kMostDoubleBit = 15;
+  if (gpu.row_remap.known() && !gpu.retired_pages.known()) return std::nullopt;
+  if (gpu.retired_pages.unsupported()) return not_applicable("this card does not retire pages");
+  const RetiredPages& pages = *gpu.retired_pages;
+  const std::uint64_t total = std::max(pages.single_bit + pages.double_bit, pages.double_bit);
+  std::string value = counted(total, "page") + " retired";
+  if (total > 0) value += strf(", {} for double-bit errors", pages.double_bit);
+  if (total >= kTableFull) {
+    return fail(value, strf("the card can retire no more; the limit is {}", kTableFull - 1),
+                kReturnGpu);
+  }
+  if (pages.pending) return warn(value, "a bad page awaits retirement", kReset);
+  if (pages.double_bit > kMostDoubleBit) {
+    return warn(value, strf("more than {} pages have lost data", kMostDoubleBit), kSoak);
+  }
+  return pass(value);
+}
+
+MaybeOutcome judge_repairs(const GpuHealth& gpu, const Context& /*context*/) {
+  if (gpu.unrepairable_memory.is(true)) {
+    return fail("unrepairable", "the card has bad memory and no spare left for it", kReturnGpu);
+  }
+  if (gpu.repair_pending.unsupported()) return not_applicable("this card has no spare units");
+  if (*gpu.repair_pending) {
+    return warn("pending", "a memory channel or a TPC awaits its spare", kReset);
+  }
+  const Cause unread = gpu.unrepairable_memory.why().absent;
+  if (unread != Cause::unsupported && unread != Cause::not_in_dump)
+    require(gpu.unrepairable_memory);
+  return pass("none pending");
+}
+
+}  // namespace assay::rules

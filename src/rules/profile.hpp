@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/report.hpp"
+
+namespace assay::rules {
+
+// A policy, as YAML, with one profile that holds other nodes to what this report shows. `name` may
+// be empty. Throws InputError unless the report has healthy GPUs of one model.
+std::string write_profile(const Report& report, const std::string& name,
+                          const std::vector<std::string>& node_patterns);
+
+}  // namespace assay::rules
