@@ -85,6 +85,7 @@ def test_onboard_without_a_working_gpu_is_held(tmp_path, gate):
         "health",
         "network",
         "report",
+        "runtime",
     ]
     answer = gate.request("/v1/nodes/n1")[1]
     assert json.loads((out / "decision.json").read_text()) == answer

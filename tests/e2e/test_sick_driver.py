@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from rigs import product
 from rigs.product import ASSAY, environment, find_check, run, wait_until
 
 
 def health(nvml, *flags):
-    return run(ASSAY, "health", "--json", "-", *flags, nvml=nvml)
+    return product.health(*flags, nvml=nvml)
 
 
 def burn(nvml, *flags):
@@ -54,10 +55,36 @@ def test_a_geforce_idling_at_gen1_only_warns():
         ("1.nvmlDeviceGetHandleByIndex_v2=15", "gpu_access", "FAIL"),
         ("1.nvmlDeviceGetHandleByIndex_v2=8", "gpu_access", "FAIL"),
         ("1.nvmlDeviceGetHandleByIndex_v2=999", "gpu_access", "WARN"),
+        ("1.sram_flag=1", "sram", "FAIL"),
+        ("nvmlDeviceGetSramEccErrorStatus=4 1.aggregate_uncorrectable=3", "sram", "WARN"),
+        ("1.repair=1", "repairs", "WARN"),
+        ("1.unrepairable=1", "repairs", "FAIL"),
+        ("retired=1 1.retired=32", "retired_pages", "FAIL"),
+        ("retired=1 1.retired=16", "retired_pages", "WARN"),
+        ("1.f230=2", "recovery", "WARN"),
+        ("1.f230=9", "recovery", "WARN"),
+        ("f230=-1 f226=0 1.f226=1", "recovery", "WARN"),
+        ("1.nvmlDeviceValidateInforom=14", "inforom", "WARN"),
+        ("replays=174 1.f180=1", "pcie_errors", "WARN"),
+        ("f165:2=2 1.f165:17=0", "nvlink", "WARN"),
+        (f"f220={0xFFF} 1.f220:5={0x20C}", "nvlink", "WARN"),
+        ("c2c=1 f170=10 f171=1 1.f171:9=0", "c2c", "WARN"),
+        ("1.fabric_state=2", "fabric", "WARN"),
+        ("1.fabric_status=999", "fabric", "WARN"),
+        (f"fabric_v2=1 1.fabric_mask={0x19A}", "fabric", "WARN"),
+        ("1.vbios=96.00.00.00.02", "firmware", "WARN"),
+        ("1.power_limit_mw=750000", "gpu_peers", "WARN"),
+        ("1.clique=7", "gpu_peers", "WARN"),
+        ("1.width=8", "pcie_link", "WARN"),
     ],
 )
 def test_one_sick_gpu_among_three_is_the_only_one_named(nvml, check, status):
     assert problems(health("count=3 " + nvml)) == [("GPU 1", check, status)]
+
+
+def test_nvlinks_may_be_down_only_on_a_gpu_that_is_alone():
+    assert health("f165=0 fabric_state=0").code == 0
+    assert problems(health("count=2 f165=0")) == [(f"GPU {i}", "nvlink", "WARN") for i in (0, 1)]
 
 
 def test_an_older_driver_is_read_through_its_older_calls():

@@ -57,6 +57,8 @@ class Namespace:
 class Lab:
     def __init__(self, folder):
         self.folder = folder
+        (folder / "var/dhcp").mkdir(parents=True)
+        (folder / "resolv.conf").write_text(f"nameserver {GATEWAY}\noptions timeout:1 attempts:1\n")
         self.node, self.router, self.far = Namespace(), Namespace(), Namespace()
         for namespace in (self.node, self.router, self.far):
             namespace.sh("echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad")
@@ -82,23 +84,41 @@ class Lab:
     def wait_for(namespace, command, text):
         wait_until(lambda: text in namespace.sh(command), f"'{text}' from {command}", 40)
 
-    def serve_and_lease(self):
-        """Gives the node a DHCP lease and a SLAAC address."""
-        hook = self.folder / "hook"
-        hook.write_text(DHCLIENT_HOOK.replace("\n", f'\nPATH="{PATH}"\n', 1))
-        hook.chmod(0o755)
-        (self.folder / "client.leases").touch()
+    def serve(self):
+        """Starts DHCP, DNS for far.test, and router advertisements, which give a SLAAC address."""
         self.router.start(
-            "dnsmasq -d -C /dev/null --port=0 -i lan --no-ping --leasefile-ro"
+            "dnsmasq -d -C /dev/null -i lan --no-ping --leasefile-ro --no-resolv --no-hosts"
+            f" --local=/test/ --host-record=far.test,{FAR_HOST},{FAR_HOST_V6}"
             " --dhcp-range=192.0.2.50,192.0.2.99,10m"
             " --enable-ra --dhcp-range=2001:db8:1::,ra-only,64,10m"
         )
         self.wait_for(self.router, "cat /proc/net/udp", ":0043")
-        self.node.start(
-            f"dhclient -d -cf /dev/null -sf {hook} -lf {self.folder}/client.leases --no-pid eth0"
-        )
-        self.wait_for(self.node, "ip route", "default")
+        self.node.sh("ip link set eth0 down; ip link set eth0 up")  # to solicit an advertisement
         self.wait_for(self.node, "ip -6 addr show eth0", "2001:db8:1:")
+
+    def serve_and_lease(self, lifetimes=True):
+        """Also runs dhclient. Without `lifetimes`, only its lease file shows the lease."""
+        self.serve()
+        hook = self.folder / "hook"
+        script = (
+            DHCLIENT_HOOK if lifetimes else DHCLIENT_HOOK.replace("$new_dhcp_lease_time", "forever")
+        )
+        hook.write_text(script.replace("\n", f'\nPATH="{PATH}"\n', 1))
+        hook.chmod(0o755)
+        leases = self.folder / "var/dhcp/dhclient.eth0.leases"
+        leases.touch()
+        self.node.start(f"dhclient -d -cf /dev/null -sf {hook} -lf {leases} --no-pid eth0")
+        self.wait_for(self.node, "ip route", "default")
+        wait_until(lambda: "expire" in leases.read_text(), "the lease file")
+
+    @property
+    def on_node(self):
+        """A prefix for commands, which hides this machine's resolver and lease files too."""
+        mounts = (
+            f"mount --bind {self.folder}/resolv.conf /etc/resolv.conf;"
+            f" mount --bind {self.folder}/var /var/lib; mount -t tmpfs none /run"
+        )
+        return [*self.node.enter, "unshare", "-m", "sh", "-ec", mounts + '; exec "$@"', "-"]
 
     def __enter__(self):
         return self

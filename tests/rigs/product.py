@@ -15,6 +15,9 @@ BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build"))
 ASSAY = BUILD / "bin/assay"
 GATE = BUILD / "bin/assay-gate"
 EXAMPLES = ROOT / "examples"
+FIXTURES = ROOT / "tests/fixtures"
+# What scripts/unpack-servers unpacks.
+SERVERS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "assay/servers"
 
 
 def environment(nvml=None, **extra):
@@ -41,6 +44,12 @@ class Run:
     def check(self, name, subject=None):
         return find_check(self.json, name, subject)
 
+    @property
+    def complaints(self):
+        """Each WARN and FAIL, as "WARN GPU 0 ecc"."""
+        checks = [check for check in self.json["checks"] if check["status"] in ("WARN", "FAIL")]
+        return [f"{check['status']} {check['subject']} {check['name']}" for check in checks]
+
 
 def find_check(document, name, subject=None):
     """The one check of this name in a report, or finding in an answer."""
@@ -61,6 +70,25 @@ def run(*command, nvml=None, stdin="", cwd=None, timeout=120, **env):
         timeout=timeout,
     )
     return Run(done.returncode, done.stdout, done.stderr, time.monotonic() - start)
+
+
+def health(*flags, nvml=None, **options):
+    """`assay health`, with none of this machine's kernel log or PCI bus unless flags say so."""
+    quiet = {"--kernel-log": FIXTURES / "quiet-boot.log", "--sysfs": FIXTURES}
+    defaults = [word for pair in quiet.items() if pair[0] not in flags for word in pair]
+    return run(ASSAY, "health", "--json", "-", *defaults, *flags, nvml=nvml, **options)
+
+
+def write_tree(root, files):
+    """Makes files from a mapping of relative paths to text or bytes. A Path makes a link to it."""
+    for name, content in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            path.symlink_to(content)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
 
 
 def wait_until(condition, what, seconds=20):

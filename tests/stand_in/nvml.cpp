@@ -3,7 +3,8 @@
 // STAND_IN_NVML holds settings such as "count=2 card=geforce 1.temperature=95", where a leading
 // number limits one to that GPU. A function's name as a key makes that call misbehave: its value is
 // an NVML error code, `hang` or `crash`. With `armed=1` a GPU misbehaves only once the burn watches
-// it, and `lost_after_ms` loses it that long into the burn.
+// it, and `lost_after_ms` loses it that long into the burn. "f230=1" sets a field by its id, and
+// "f165:3=0" sets it for one link.
 
 #include <nvml.h>
 #include <sys/prctl.h>
@@ -211,6 +212,72 @@ NUMBER(nvmlDeviceGetEnforcedPowerLimit, "power_limit_mw", 700'000, 220'000)
 NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, "default_power_limit_mw", 700'000, 220'000)
 NUMBER(nvmlDeviceGetPcieReplayCounter, "replays", 0, 0)
 NUMBER(nvmlDeviceGetFanSpeed, "fan", -1, 0)
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int /*one*/, nvmlFieldValue_t* field) {
+  const unsigned id = field->fieldId;
+  int value = -1;
+  if (id == NVML_FI_DEV_NVLINK_LINK_COUNT && !geforce(device)) value = 18;
+  if (id == NVML_FI_DEV_NVLINK_GET_STATE) value = NVML_NVLINK_STATE_ACTIVE;
+  if (id == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION && !geforce(device)) value = 0;
+  const std::string key = "f" + std::to_string(id);
+  value = number(device, key + ":" + std::to_string(field->scopeId), number(device, key, value));
+  field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+  field->value.uiVal = value;
+  field->nvmlReturn = value < 0 ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
+  return STATUS();
+}
+
+nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device) { return STATUS(!geforce(device)); }
+
+nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char* version, unsigned size) {
+  return give_text(STATUS(), version, size, setting(device, "vbios", "96.00.00.00.01"));
+}
+
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device,
+                                             nvmlGpuVirtualizationMode_t* mode) {
+  return give(STATUS(), mode, number(device, "virtualization", 0));
+}
+
+nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t* mode) {
+  return give(STATUS(), &mode->isC2cEnabled, number(device, "c2c", 0));
+}
+
+nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t* sram) {
+  return give(STATUS(!geforce(device)), &sram->bThresholdExceeded, number(device, "sram_flag", 0));
+}
+
+nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t* repair) {
+  return give(STATUS(!geforce(device)), &repair->bTpcRepairPending, number(device, "repair", 0));
+}
+
+// Named by its symbol, as only some of the headers that we build with declare it.
+nvmlReturn_t unrepairable_memory(nvmlDevice_t device,
+                                 unsigned* flag) __asm__("nvmlDeviceGetUnrepairableMemoryFlag_v1");
+nvmlReturn_t unrepairable_memory(nvmlDevice_t device, unsigned* flag) {
+  return give(STATUS(!geforce(device)), flag, number(device, "unrepairable", 0));
+}
+
+nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device,
+                                                    nvmlEnableState_t* pending) {
+  return give(STATUS(number(device, "retired", -1) >= 0), pending, 0);
+}
+
+nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t /*cause*/,
+                                       unsigned* count, unsigned long long* /*addresses*/) {
+  *count = number(device, "retired", 0);
+  return *count > 0 ? NVML_ERROR_INSUFFICIENT_SIZE : STATUS();
+}
+
+// With `fabric_v2=1` it is a driver that does not know the third version of the struct.
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* info) {
+  if (number(device, "fabric_v2", 0) == 1 && info->version != nvmlGpuFabricInfo_v2) {
+    return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  }
+  info->status = static_cast<nvmlReturn_t>(number(device, "fabric_status", 0));
+  info->healthMask = number(device, "fabric_mask", 0x1AA);
+  info->cliqueId = number(device, "clique", 0);
+  return give(STATUS(!geforce(device)), &info->state, number(device, "fabric_state", 3));
+}
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
   static nvmlEventSet_st only_set_of_this_worker;

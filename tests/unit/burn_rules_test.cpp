@@ -127,6 +127,24 @@ TEST(BurnRules, JudgeEachState) {
        "WARN GPU 0 burn_row_remap"},
       {[](GpuBurn& g) { g.counters_after.row_remap = RowRemap{.failed = true}; },
        "FAIL GPU 0 burn_row_remap"},
+      {[](GpuBurn& g) { g.counters_after.pcie_corrected = 32; }, ""},
+      {[](GpuBurn& g) { g.counters_after.pcie_corrected = 33; },
+       "WARN GPU 0 pcie_replays (33 corrected"},
+      {[](GpuBurn& g) { g.counters_after.pcie_uncorrected = 1; },
+       "WARN GPU 0 pcie_replays (1 uncorrected"},
+      {[](GpuBurn& g) {
+         g.counters_before.nvlink_errors = g.counters_after.nvlink_errors = 0;
+         g.counters_before.nvlink_crc = 0, g.counters_after.nvlink_crc = 5000;
+       },
+       "WARN GPU 0 nvlink_errors (5000 CRC errors)"},
+      {[](GpuBurn& g) {
+         g.modes.c2c = true, g.counters_before.c2c_errors = 4, g.counters_after.c2c_errors = 5;
+       },
+       "WARN GPU 0 c2c_errors (1 new error)"},
+      {[](GpuBurn& g) {
+         for (PhaseRun& phase : g.phases) phase.median_power_w = 500;
+       },
+       "WARN GPU 0 burn_power (500 of 700 W)"},
       {[](GpuBurn& g) { g.xids = std::vector{93}; }, ""},
       {[](GpuBurn& g) { g.xids = std::vector{13}; }, "WARN GPU 0 burn_xids"},
       {[](GpuBurn& g) { g.xids = std::vector{9999}; }, "WARN GPU 0 burn_xids"},
@@ -289,7 +307,14 @@ TEST(ReportSize, EightGpusStayUnder128KbAtAnyDuration) {
   report.checks = rules::judge(report.readings, rules::parse_policy(""));
   const std::string text = write_report(report);
   EXPECT_LT(text.size(), 128'000U);
-  EXPECT_EQ(describe(parse_report(text).checks.back()), describe(report.checks.back()));
+  const auto faults = [](const Report& of) {
+    std::vector<std::string> lines;
+    for (const Finding& check : of.checks) {
+      if (check.status >= Status::warn) lines.push_back(describe(check));
+    }
+    return lines;
+  };
+  EXPECT_EQ(faults(parse_report(text)), faults(report));
 }
 
 }  // namespace

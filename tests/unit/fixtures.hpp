@@ -38,15 +38,22 @@ inline Readings healthy_node(int count) {
   health.gpu_count = burn.gpu_count = count;
   health.gpus.resize(count, GpuHealth{health.gpus.front()});
   burn.gpus.resize(count, GpuBurn{burn.gpus.front()});
+  std::vector<PciGpu> on_bus;
   GpuLinks links{.all_reduce = AllReduce{.ranks = count, .rounds = 5, .bus_gbps = 450}};
   for (int i = 0; i < count; ++i) {
     health.gpus[i].identity.index = i;
     health.gpus[i].identity.uuid = strf("GPU-00000000-0000-0000-0000-{:012}", i);
+    health.gpus[i].identity.serial = strf("{:013}", i);
+    health.gpus[i].identity.bus_id = strf("0000:{:02x}:00.0", i);
+    health.gpus[i].nvlinks = LinkGroup{18, count > 1 ? 18 : 0};
+    on_bus.push_back(
+        {*health.gpus[i].identity.bus_id, "nvidia", false, std::vector<std::string>{}});
     burn.gpus[i].identity = health.gpus[i].identity;
     for (int to = 0; to < count; ++to) {
       if (to != i) links.peer_copies.push_back({i, to, "NVLink rank 0", 370.123});
     }
   }
+  health.pci_bus = on_bus;
   if (count > 1) burn.links = links;
   return readings;
 }

@@ -47,6 +47,18 @@ TEST(HealthRules, JudgeEachState) {
       {[](GpuHealth& g) { g.fan_percent = 0, g.sensors.temperature_c = 80; }, "WARN GPU 0 fan"},
       {[](GpuHealth& g) { g.ecc.volatile_uncorrectable = 1; }, "FAIL GPU 0 ecc (1 uncorrectable)"},
       {[](GpuHealth& g) { g.ecc.aggregate_uncorrectable = 478; }, ""},
+      {[](GpuHealth& g) { g.ecc.aggregate_correctable = 20'000'001; }, "WARN GPU 0 ecc"},
+      {[](GpuHealth& g) { g.sram_corrected = 10'000; }, ""},
+      {[](GpuHealth& g) { g.sram_corrected = 10'001; }, "WARN GPU 0 sram (10001 corrected)"},
+      {[](GpuHealth& g) { g.retired_pages = RetiredPages{1, 0, true}; },
+       "WARN GPU 0 retired_pages"},
+      {[](GpuHealth& g) { g.recovery = Absent{}; }, "WARN GPU 0 recovery (not measured)"},
+      {[](GpuHealth&) {}, "", "expect: {model: h200 sxm, driver: '>=580.65, <590'}"},
+      {[](GpuHealth&) {}, "", "expect: {model: 2335, driver: 580}"},
+      {[](GpuHealth&) {}, "WARN GPU 0 gpu_model", "expect: {model: GH200}"},
+      {[](GpuHealth&) {}, "WARN node driver (580.178.04): expected <580.9",
+       "expect: {driver: <580.9}"},
+      {[](GpuHealth&) {}, "WARN GPU 0 nvlink", "expect: {nvlinks: 18}"},
       {[](GpuHealth& g) { g.ecc.volatile_uncorrectable = Absent{Cause::no_permission}; },
        "WARN GPU 0 ecc (not measured)"},
       {[](GpuHealth& g) { g.modes.ecc = false; }, "WARN GPU 0 ecc (off)"},
@@ -68,9 +80,9 @@ TEST(HealthRules, JudgeEachState) {
       {[](GpuHealth& g) { g.sensors.pcie_gen = 2; }, "WARN GPU 0 pcie_link (Gen2 x16)"},
       {[](GpuHealth& g) { g.sensors.pcie_width = 4; }, "WARN GPU 0 pcie_link (Gen5 x4)"},
       {[](GpuHealth& g) { g.sensors.pcie_width = 1, g.modes.c2c = true; }, ""},
-      {[](GpuHealth& g) { g = {.stopped = Absent{Cause::gpu_lost}}; },
+      {[](GpuHealth& g) { g = {.identity = g.identity, .stopped = Absent{Cause::gpu_lost}}; },
        "FAIL GPU 0 gpu_access (lost)"},
-      {[](GpuHealth& g) { g = {.stopped = Absent{Cause::timed_out}}; },
+      {[](GpuHealth& g) { g = {.identity = g.identity, .stopped = Absent{Cause::timed_out}}; },
        "WARN GPU 0 gpu_access (not measured)"},
       {[](GpuHealth&) {}, "WARN node gpu_count (1 GPU): expected 8", "expect: {gpus: 8}"},
 
@@ -93,9 +105,21 @@ TEST(HealthRules, JudgeEachState) {
   }
 }
 
+TEST(HealthRules, OnlyADumpMayLackAReading) {
+  Readings readings{.health = healthy_node(1).health};
+  must(readings.health).gpus[0].inforom_valid = Absent{Cause::not_in_dump};
+  expect_only(complaints(readings), "WARN GPU 0 inforom (not measured)");
+  must(readings.health).dump = "node.xml";
+  expect_only(complaints(readings), "");
+  EXPECT_EQ(
+      parse_report(write_report({.report_id = "r", .node_id = "n", .readings = readings})).origin,
+      Origin::imported);
+}
+
 TEST(HealthRules, DroppingAGpusReadingsDoesNotPass) {
   Readings readings{.health = healthy_node(2).health};
   must(readings.health).gpus.pop_back();
+  must(readings.health).pci_bus = std::vector<PciGpu>{};
   expect_only(complaints(readings), "WARN node gpu_count (not measured)");
 }
 

@@ -1,0 +1,39 @@
+#!/usr/bin/env python3
+"""Times `assay health` against `nvidia-smi -q` in turns, and exits with 1 if it is the slower."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROUNDS = 15
+
+
+def seconds(command: list[str]) -> float:
+    start = time.monotonic()
+    subprocess.run(command, stdout=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default_bin = Path(__file__).resolve().parents[1] / "build/bin"
+    parser.add_argument("--bin", type=Path, default=default_bin, help="holds the built programs")
+    health = [str(parser.parse_args().bin / "assay"), "health"]
+    report = json.loads(subprocess.run([*health, "--json", "-"], capture_output=True).stdout)
+    gpus = report["readings"]["health"]["gpus"]
+    if not gpus or any("stopped" in gpu for gpu in gpus):
+        sys.exit("assay health cannot read the GPUs here, so its time would say nothing")
+
+    rounds = [(seconds(health), seconds(["nvidia-smi", "-q"])) for _ in range(ROUNDS)]
+    ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+    print(f"assay health {ours * 1e3:.0f} ms / nvidia-smi -q {theirs * 1e3:.0f} ms", end=" = ")
+    print(f"{ours / theirs:.2f}; the target is 1 or less")
+    return 0 if ours <= theirs else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,294 @@
+"""`assay runtime` on configurations that break in known ways, and against real containerd."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rigs import containerd
+from rigs.product import ASSAY, run, write_tree
+
+OLD, NEW = '"io.containerd.grpc.v1.cri"', '"io.containerd.cri.v1.runtime"'
+ROOT_FILE, DROP_IN = "etc/containerd/config.toml", "etc/containerd/conf.d/99-nvidia.toml"
+NVIDIA_BINARY = shutil.which("true")  # any program that is there
+
+
+def entry(name, plugin=OLD):
+    options = f'BinaryName = "{NVIDIA_BINARY}"' if name == "nvidia" else "SystemdCgroup = true"
+    table = f"[plugins.{plugin}.containerd.runtimes.{name}]"
+    return f'{table}\nruntime_type = "io.containerd.runc.v2"\noptions = {{ {options} }}\n'
+
+
+def default(name, plugin=OLD):
+    return f'[plugins.{plugin}.containerd]\ndefault_runtime_name = "{name}"\n'
+
+
+def root_file(version=2, plugin=OLD, top="", imports='"/etc/containerd/conf.d/*.toml"'):
+    head = f"version = {version}\nimports = [{imports}]\n{top}\n"
+    return head + default("runc", plugin) + entry("runc", plugin)
+
+
+def drop_in(version=2, plugin=OLD):
+    return f"version = {version}\n" + entry("nvidia", plugin)
+
+
+WORKS = None
+STOPS = "containerd_config"
+NO_CRI = "containerd_cri"
+NO_NVIDIA = "nvidia_runtime"
+SHORT = 'disabled_plugins = ["cri"]'
+# The root file, the drop-in, and the first warning under 1.6.20 and under 2.3.1, with its words.
+CASES = {
+    "as the toolkit writes it": (
+        root_file(),
+        drop_in(),
+        (NO_CRI, "replaces the whole CRI table"),
+        WORKS,
+    ),
+    "runc repeated": (root_file(), drop_in() + entry("runc"), WORKS, WORKS),
+    "drop-in version 3": (
+        root_file(),
+        drop_in(3, NEW),
+        (NO_NVIDIA, "ignores"),
+        (STOPS, "version 3 higher than root config version 2"),
+    ),
+    "drop-in version 4": (
+        root_file(),
+        drop_in(4, NEW),
+        (NO_NVIDIA, "ignores"),
+        (STOPS, "version 4 higher than root config version 2"),
+    ),
+    "both version 4": (root_file(4, NEW), drop_in(4, NEW), (NO_NVIDIA, "ignores"), WORKS),
+    "short table name": (
+        root_file(),
+        drop_in(2, "cri"),
+        (STOPS, '[plugins] has "cri"'),
+        (NO_NVIDIA, "ignores"),
+    ),
+    "short disabled name": (
+        root_file(top=SHORT),
+        drop_in(),
+        (STOPS, "disabled_plugins"),
+        (STOPS, "disabled_plugins"),
+    ),
+    "default with no entry": (
+        root_file(),
+        "version = 2\n" + default("nvidia"),
+        (NO_CRI, "'nvidia' has no entry"),
+        (NO_CRI, "'nvidia' has no entry"),
+    ),
+    "bad syntax": (root_file(), "version = 2\n[plugins\n", (STOPS, "line 2"), (STOPS, "line 2")),
+    "missing import": (
+        root_file(imports='"gone.toml"'),
+        drop_in(),
+        (STOPS, "No such file"),
+        (STOPS, "No such file"),
+    ),
+    "CRI disabled": (
+        root_file(top=f"disabled_plugins = [{OLD}]"),
+        drop_in(),
+        (NO_CRI, "no CRI"),
+        (NO_CRI, "no CRI"),
+    ),
+    "relative glob": (
+        root_file(imports='"conf.d/*.toml"'),
+        drop_in(),
+        (NO_NVIDIA, "no import reaches"),
+        WORKS,
+    ),
+    "no import": (
+        root_file(imports=""),
+        drop_in(),
+        (NO_NVIDIA, "no import reaches"),
+        (NO_NVIDIA, "no import reaches"),
+    ),
+    "version 1": (entry("runc", "cri") + entry("nvidia", "cri"), "", WORKS, WORKS),
+    "quoted version": (
+        root_file('"2"'),
+        drop_in(),
+        (STOPS, "without quotes"),
+        (STOPS, "without quotes"),
+    ),
+}
+
+
+def runtime(version, *flags, files=None):
+    root = write_tree(Path("node"), files or {})
+    return run(
+        ASSAY, "runtime", "--json", "-", "--root", root, "--containerd-version", version, *flags
+    )
+
+
+def expect(result, want):
+    if want is WORKS:
+        assert (result.code, result.complaints) == (0, [])
+    else:
+        assert (result.code, result.complaints[0]) == (3, f"WARN node {want[0]}")
+        assert want[1] in result.check(want[0])["detail"]
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("version", "column"), [("1.6.20", 2), ("2.3.1", 3)])
+def test_each_case_under_each_release(case, version, column):
+    files = {ROOT_FILE: CASES[case][0], DROP_IN: CASES[case][1]}
+    expect(runtime(version, files=files), CASES[case][column])
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_real_containerd_does_what_assay_says(case, tmp_path, need):
+    need(containerd.why_unavailable())
+    files = {ROOT_FILE: CASES[case][0], DROP_IN: CASES[case][1]}
+    said = runtime(containerd.version(), files=files)
+    with containerd.Daemon(tmp_path / "node") as daemon:
+        assert daemon.started == (said.check(STOPS)["status"] == "PASS")
+        if not daemon.started:
+            return
+        assert (daemon.runtimes() is not None) == (said.check(NO_CRI)["status"] == "PASS")
+        if daemon.runtimes() is not None:
+            expected = said.json["readings"]["runtime"]["config"]["runtimes"]
+            assert daemon.runtimes() == {each["name"] for each in expected}
+        live = daemon.assay()
+        assert (live.complaints, live.json["origin"]) == (said.complaints, "live")
+        assert live.json["readings"]["runtime"]["daemon"]["loaded"] == (
+            daemon.runtimes() is not None
+        )
+
+
+def test_the_daemon_is_asked_when_the_files_look_right(tmp_path, need):
+    need(containerd.why_unavailable())
+    root = write_tree(
+        tmp_path, {ROOT_FILE: root_file(), DROP_IN: "version = 2\n" + default("nvidia")}
+    )
+    with containerd.Daemon(root) as daemon:
+        write_tree(root, {DROP_IN: drop_in() + entry("runc")})
+        assert "no corresponding runtime configured" in daemon.assay().check(NO_CRI)["detail"]
+        write_tree(root, {ROOT_FILE: root_file() + '[grpc]\naddress = "/run/other.sock"'})
+        assert daemon.assay().check(NO_CRI)["value"] == "not running"
+
+
+@pytest.mark.parametrize(
+    ("version", "root", "extra", "want"),
+    [
+        ("2.3.5", root_file(), drop_in(4, NEW), WORKS),
+        ("v2.4.0-beta.0", root_file(), drop_in(4, NEW), (STOPS, "higher than root")),
+        ("2.3.1", root_file(4, NEW), drop_in(), WORKS),
+        ("2.3.1", root_file(4, NEW), drop_in(4), (NO_NVIDIA, "ignores")),
+        ("2.2.0", root_file(3, NEW), drop_in(4, NEW), (STOPS, "newer than this release's 3")),
+        ("2.1.0", root_file(3, NEW), drop_in(), (NO_NVIDIA, "ignores")),
+        ("1.7.17", root_file(), drop_in(3, NEW), (STOPS, "newer than this release's 2")),
+        ("1.7.16", root_file(), drop_in(3, NEW), (NO_NVIDIA, "ignores")),
+        (
+            "2.3.1",
+            root_file(),
+            drop_in().replace("runtime_type", "#"),
+            (NO_NVIDIA, "no runtime_type"),
+        ),
+        ("2.3.1", root_file(), drop_in().encode("utf-16"), (STOPS, "UTF-16")),
+        ("2.3.1", root_file(), drop_in().replace("\n", "\r\n"), WORKS),
+        (
+            "1.6.20",
+            root_file() + f'[plugins.{OLD}]\nsandbox_image = "x"',
+            drop_in() + entry("runc"),
+            ("lost_settings", "replaces"),
+        ),
+    ],
+)
+def test_rules_that_differ_by_release(version, root, extra, want):
+    expect(runtime(version, files={ROOT_FILE: root, DROP_IN: extra}), want)
+
+
+@pytest.mark.parametrize("name", ["99-nvidia.toml", "candidate.new"])
+def test_a_drop_in_is_judged_in_place_of_the_old_one_and_nothing_is_written(name):
+    files = {ROOT_FILE: root_file(), DROP_IN: drop_in()}
+    Path(name).write_text(drop_in(4, NEW))
+    expect(runtime("2.3.1", "--drop-in", name, files=files), (STOPS, "higher than root"))
+    assert Path("node", DROP_IN).read_text() == drop_in()
+    Path(name).write_text(drop_in())
+    expect(runtime("2.3.1", "--drop-in", name, files={DROP_IN: drop_in(4, NEW)}), WORKS)
+
+
+def test_no_runtime_is_not_applicable_unless_the_policy_wants_one():
+    Path("bare").mkdir()
+    result = run(ASSAY, "runtime", "--root", "bare", "--json", "-")
+    assert (result.code, result.json["verdict"]) == (0, "N/A")
+    Path("policy.yaml").write_text("expect: {container_runtime: true}")
+    assert run(ASSAY, "runtime", "--root", "bare", "--policy", "policy.yaml").code == 3
+
+
+PACKAGES = [
+    "nvidia-container-toolkit",
+    "nvidia-container-toolkit-base",
+    "libnvidia-container-tools",
+    "libnvidia-container1",
+]
+GOOD = {ROOT_FILE: root_file(), DROP_IN: drop_in()}
+
+
+def dpkg(*versions, want="install"):
+    stanzas = [
+        f"Package: {name}\nStatus: {want} ok installed\nVersion: {version}\n"
+        "Description: x\n Version: 0\n"
+        for name, version in zip(PACKAGES, versions, strict=False)
+    ]
+    return {"var/lib/dpkg/status": "\n".join(stanzas)}
+
+
+def pin(packages, name="nvidia"):
+    stanza = f"Package: {packages}\nPin: version 1.18.*\nPin-Priority: 1001"
+    return {f"etc/apt/preferences.d/{name}": stanza}
+
+
+ALIKE = dpkg(*["1.18.2-1"] * 4)
+
+
+@pytest.mark.parametrize(
+    ("files", "check", "want"),
+    [
+        (ALIKE, "toolkit_versions", "PASS 1.18.2-1"),
+        (dpkg("1.18.2-1", *["1.19.1-1"] * 3), "toolkit_versions", "WARN mixed"),
+        (dpkg("1.18.2-1", "1.18.2-1"), "toolkit_versions", "WARN incomplete"),
+        (ALIKE, "toolkit_pin", "N/A "),
+        (ALIKE | pin(" ".join(PACKAGES)), "toolkit_pin", "PASS pinned"),
+        (ALIKE | pin("*nvidia-container*"), "toolkit_pin", "PASS pinned"),
+        (ALIKE | pin("/nvidia-container/", "nvidia.pref"), "toolkit_pin", "PASS pinned"),
+        (ALIKE | pin("*nvidia-container*", "nvidia.txt"), "toolkit_pin", "N/A "),
+        (ALIKE | pin(PACKAGES[0]), "toolkit_pin", "WARN partly pinned"),
+        (dpkg(*["1.18.2-1"] * 4, want="hold"), "toolkit_pin", "PASS pinned"),
+        ({"etc/cdi/nvidia.yaml": "kind: [x"}, "cdi_specs", "WARN /etc/cdi/nvidia.yaml"),
+    ],
+)
+def test_the_toolkit(files, check, want):
+    finding = runtime("2.3.1", files=GOOD | files).check(check)
+    assert f"{finding['status']} {finding['value']}" == want
+
+
+CDI = """cdiVersion: 0.5.0
+kind: nvidia.com/gpu
+devices: [{name: all}]
+containerEdits: {mounts: [{hostPath: /nowhere/libcuda.so.570.1, containerPath: /lib/libcuda.so}]}"""
+
+
+def test_a_cdi_spec_stands_in_for_the_runtime_where_containerd_reads_it():
+    files = {ROOT_FILE: root_file(), "etc/cdi/nvidia.yaml": CDI}
+    expect(runtime("2.3.1", files=files), WORKS)
+    expect(runtime("1.7.20"), (NO_NVIDIA, "no NVIDIA runtime is configured"))
+
+
+def test_on_the_host_missing_programs_and_libraries_are_noticed(tmp_path):
+    folders = f'[plugins.{OLD}]\ncdi_spec_dirs = ["{tmp_path}/cdi"]\n'
+    config = "version = 2\n" + folders + entry("nvidia").replace(NVIDIA_BINARY, "/nowhere/runtime")
+    write_tree(tmp_path, {"config.toml": config, "cdi/gpu.yaml": CDI})
+    result = run(
+        ASSAY,
+        "runtime",
+        "--json",
+        "-",
+        "--containerd-config",
+        "config.toml",
+        "--containerd-version",
+        "2.3.1",
+    )
+    assert result.check(NO_NVIDIA)["detail"] == "/nowhere/runtime is not installed"
+    assert (
+        result.check("cdi_specs")["detail"] == "it is stale: there is no /nowhere/libcuda.so.570.1"
+    )

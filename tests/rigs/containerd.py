@@ -1,0 +1,62 @@
+"""The distribution's real containerd, in namespaces of its own."""
+
+import os
+import re
+import subprocess
+
+from rigs.product import ASSAY, SERVERS, run, wait_until
+
+PATH = f"{SERVERS}/usr/bin:{os.environ['PATH']}"
+# The daemon gets the given folder as /etc/containerd, and nothing of this machine's state.
+START = """mount -t tmpfs none /run; mount -t tmpfs none /var/lib; mount -t tmpfs none /opt
+mount --bind "$1/etc" /etc; ip link set lo up; exec containerd"""
+
+
+def why_unavailable():
+    if not (SERVERS / "usr/bin/containerd").exists():
+        return "containerd is not unpacked; run scripts/unpack-servers containerd"
+    if subprocess.run(["unshare", "-nm", "true"], capture_output=True).returncode != 0:
+        return "making namespaces needs root"
+    return None
+
+
+def version():
+    return run(SERVERS / "usr/bin/containerd", "--version").out.split()[2]
+
+
+class Daemon:
+    def __init__(self, root):
+        self.log = root / "containerd.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                ["unshare", "-nm", "sh", "-ec", START, "-", root],
+                stderr=log,
+                cwd="/",
+                env=os.environ | {"PATH": PATH + ":/usr/sbin"},
+            )
+        self.started = wait_until(self.outcome, "containerd") == "booted"
+
+    def outcome(self):
+        if "successfully booted" in self.log.read_text():
+            return "booted"
+        return self.process.poll() is not None and "exited"
+
+    def runtimes(self):
+        """Those that its CRI plugin got, or None if that did not load."""
+        log = self.log.read_text()
+        if not re.search("Start (subscribing containerd event|recovering state)", log):
+            return None
+        return set(
+            re.findall(r"(\w+):\{Type:", log.split("Runtimes:map[", 1)[1].split("NoPivot")[0])
+        )
+
+    def assay(self, *flags):
+        enter = ["nsenter", "-t", self.process.pid, "-m", "-n"]
+        return run(*enter, ASSAY, "runtime", "--json", "-", *flags, PATH=PATH)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()

@@ -1,0 +1,78 @@
+"""Writes dumps in the form of `nvidia-smi -q -x`, of a made-up healthy node."""
+
+REASONS = ["gpu_idle", "sw_power_cap", "hw_slowdown", "hw_thermal_slowdown", "sw_thermal_slowdown"]
+GPU = {
+    "product_name": "NVIDIA H100 80GB HBM3",
+    "vbios_version": "96.00.00.00.01",
+    "mig_mode/current_mig": "Disabled",
+    "gpu_virtualization_mode/virtualization_mode": "None",
+    "gpu_recovery_action": "None",
+    "pci/pci_device_id": "233010DE",
+    "pci/pci_gpu_link_info/pcie_gen/max_link_gen": "5",
+    "pci/pci_gpu_link_info/pcie_gen/current_link_gen": "5",
+    "pci/pci_gpu_link_info/link_widths/max_link_width": "16x",
+    "pci/pci_gpu_link_info/link_widths/current_link_width": "16x",
+    "pci/replay_counter": "150",
+    "fan_speed": "N/A",
+    **{f"clocks_event_reasons/clocks_event_reason_{name}": "Not Active" for name in REASONS},
+    "fb_memory_usage/total": "81559 MiB",
+    "fb_memory_usage/used": "0 MiB",
+    "ecc_mode/current_ecc": "Enabled",
+    **{
+        f"ecc_errors/{span}/{count}": "0"
+        for span in ("volatile", "aggregate")
+        for count in (
+            "sram_correctable",
+            "sram_uncorrectable_parity",
+            "dram_correctable",
+            "dram_uncorrectable",
+        )
+    },
+    "ecc_errors/aggregate/sram_threshold_exceeded": "No",
+    "remapped_rows/remapped_row_corr": "0",
+    "remapped_rows/remapped_row_unc": "0",
+    "remapped_rows/remapped_row_pending": "No",
+    "remapped_rows/remapped_row_failure": "No",
+    "temperature/gpu_temp": "35 C",
+    "temperature/gpu_temp_tlimit": "52 C",
+    "gpu_power_readings/instant_power_draw": "71.25 W",
+    "gpu_power_readings/current_power_limit": "700.00 W",
+    "gpu_power_readings/default_power_limit": "700.00 W",
+    "clocks/sm_clock": "345 MHz",
+    "clocks/mem_clock": "2619 MHz",
+    "fabric/state": "Completed",
+    "fabric/status": "Success",
+    "fabric/health/summary": "Healthy",
+}
+
+
+def uuid(index):
+    return f"GPU-00000000-0000-0000-0000-{index:012}"
+
+
+def elements(values):
+    groups = {}
+    for path, value in values.items():
+        name, _, rest = path.partition("/")
+        groups.setdefault(name, {})[rest] = value
+    return "".join(
+        f"<{name}>{inner[''] if '' in inner else elements(inner)}</{name}>\n"
+        for name, inner in groups.items()
+    )
+
+
+def dump(count=4, changes=None):
+    """`changes` go to GPU 1, each to every element whose path ends with its key."""
+    gpus = ""
+    for index in range(count):
+        values = GPU | {"uuid": uuid(index), "serial": f"100{index}"}
+        for ending, value in (changes or {}).items() if index == 1 else ():
+            values |= dict.fromkeys(
+                [path for path in values if path.endswith(ending)] or [ending], value
+            )
+        gpus += f'<gpu id="00000000:{0x1A + index:02X}:00.0">\n{elements(values)}</gpu>\n'
+    return (
+        '<?xml version="1.0" ?>\n<!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v13.dtd">\n'
+        f"<nvidia_smi_log>\n<driver_version>580.65.06</driver_version>\n"
+        f"<attached_gpus>{count}</attached_gpus>\n{gpus}</nvidia_smi_log>\n"
+    )
