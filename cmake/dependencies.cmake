@@ -1,14 +1,16 @@
-# Third-party libraries. All but libcurl and OpenSSL are header-only or linked statically.
+# Third-party libraries. OpenSSL is linked dynamically, and libcurl and libpq are loaded at run
+# time. The rest are header-only or linked statically.
 
 find_package(Threads REQUIRED)
 find_package(CURL REQUIRED)
-find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto SSL)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(FMT_INCLUDE fmt/core.h REQUIRED)
 find_library(YAML_CPP_ARCHIVE libyaml-cpp.a REQUIRED)
 find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
+find_path(LIBPQ_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 find_library(PUGIXML_ARCHIVE libpugixml.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)

@@ -10,3 +10,18 @@ function(assay_embed target)
   endforeach()
   target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/embedded")
 endfunction()
+
+# assay_embed_folder(TARGET FOLDER) lets TARGET write `#include "FOLDER.inc"` for the entries of a
+# map from each file's name to its text.
+function(assay_embed_folder target folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*")
+  set(entries "")
+  foreach(source IN LISTS sources)
+    file(READ "${source}" text)
+    cmake_path(GET source FILENAME name)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/embedded/${folder}.inc" CONTENT "@entries@" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/embedded")
+endfunction()

@@ -49,8 +49,12 @@ limits:
   min_power_percent: 75           # of the card's power, under load; as in DCGM
   max_corrected_ecc: 20000000     # in the card's life; this and the next as in Azure's checks
   max_corrected_sram_ecc: 10000
-  max_ping_loss_percent: 20
+  max_ping_loss_percent: 10
   max_packet_errors_per_million: 100
+  min_cohort: 20                  # like GPUs that a gate must know before it compares with them
+  min_fleet_speed_percent: 92     # a GPU is held if it is under this share of their median,
+  min_fleet_deviations: 4         # and also this many robust standard deviations below it
+  min_past_speed_percent: 90      # of the median of its own last five burns
 
 # check name: fail, warn or ignore. For example, on a site with static addresses:
 #   dhcp_lease: ignore

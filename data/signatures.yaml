@@ -165,7 +165,7 @@ nccl-sharp:
     - Check the SHARP aggregation manager
 
 nccl-socket-fallback:
-  when: ["NCCL INFO Using network Socket", "via NET/Socket/"]
+  when: ["via NET/Socket/"]
   cause: NCCL fell back on TCP sockets, which are far slower than RDMA
   remedies:
     - "Run assay network on each node, which shows its fabric and ports"

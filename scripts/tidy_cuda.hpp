@@ -55,3 +55,4 @@ __device__ unsigned atomicXor(unsigned*, unsigned);
 __device__ unsigned atomicMax(unsigned*, unsigned);
 __device__ unsigned atomicExch(unsigned*, unsigned);
 __device__ unsigned atomicCAS(unsigned*, unsigned, unsigned);
+__device__ unsigned min(unsigned a, unsigned b);

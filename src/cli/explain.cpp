@@ -8,6 +8,7 @@
 #include "core/json_codec.hpp"
 #include "core/yaml.hpp"
 #include "node/health/kernel_events.hpp"
+#include "node/health/saved_log.hpp"
 #include "platform/files.hpp"
 
 namespace assay::cli {
@@ -49,7 +50,7 @@ int explain(const Flags& flags) {
     load_file(file, kMaxYamlBytes,
               [&](const std::string& text) { add_signatures(text, signatures); });
   }
-  const std::string log = read_text_file(flags.log, kMaxLogBytes);
+  const std::string log = read_saved_log(flags.log).text;
   if (trim(log).empty()) throw InputError(flags.log + ": the log is empty");
   const KernelLog events = parse_kernel_log(log);
   const auto failures = rules::explain(log, events, signatures);

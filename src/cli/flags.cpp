@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "node/health/kernel_events.hpp"
+#include "node/health/saved_log.hpp"
 #include "node/health/smi_dump.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
@@ -54,11 +54,11 @@ void HealthFlags::add_to(Command& command) {
 HealthOptions HealthFlags::options() const {
   HealthOptions options{.driver_timeout = Seconds{driver.timeout_s}, .sysfs = sysfs.path()};
   if (expect_gpus > 0) options.expected_gpus = expect_gpus;
-  const auto read = [](const std::string& path, std::size_t limit) {
-    return LogText{path == "-" ? "standard input" : path, read_text_file(path, limit)};
-  };
-  if (!from_smi.empty()) options.smi_dump = read(from_smi, kMaxDumpBytes);
-  if (!kernel_log.empty()) options.kernel_log = read(kernel_log, kMaxLogBytes);
+  if (!from_smi.empty()) {
+    options.smi_dump = {from_smi == "-" ? "standard input" : from_smi,
+                        read_text_file(from_smi, kMaxDumpBytes)};
+  }
+  if (!kernel_log.empty()) options.kernel_log = read_saved_kernel_log(kernel_log);
   return options;
 }
 
@@ -99,12 +99,19 @@ void add_runtime_flags(Command& command, RuntimeRequest& request) {
                  request.containerd_version);
 }
 
-void GateFlags::add_to(Command& command, bool endpoint_required) {
+void GateFlags::add_address_to(Command& command, bool endpoint_required) {
   command.option({"--endpoint", "URL", "The gate; /validate is added to a URL with no path",
                   "ASSAY_ENDPOINT", endpoint_required},
                  endpoint);
   command.option({"--token-file", "FILE", "A bearer token to send; or set ASSAY_TOKEN"},
                  token_file);
+  command.option(
+      {"--ca-file", "FILE", "Trust this certificate authority for HTTPS", "ASSAY_CA_FILE"},
+      ca_file);
+}
+
+void GateFlags::add_to(Command& command, bool endpoint_required) {
+  add_address_to(command, endpoint_required);
   command.option({"--attempts", "N", "How often to try a gate that does not answer"}, attempts, 1,
                  1000);
 }
@@ -119,7 +126,9 @@ GateAddress GateFlags::address() const {
     throw InputError((token_file.empty() ? "ASSAY_TOKEN" : token_file) +
                      ": expected a token, which is one word of ASCII");
   }
-  return {complete_url(endpoint, "/validate"), token, attempts};
+  if (!ca_file.empty() && !path_exists(ca_file))
+    throw InputError("--ca-file: there is no " + ca_file);
+  return {complete_url(endpoint, "/validate"), token, ca_file, attempts};
 }
 
 }  // namespace assay::cli

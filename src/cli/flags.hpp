@@ -53,7 +53,10 @@ void add_runtime_flags(Command& command, RuntimeRequest& request);
 struct GateFlags {
   std::string endpoint;
   std::string token_file;
+  std::string ca_file;
   int attempts = GateAddress{}.attempts;
+  void add_address_to(Command& command, bool endpoint_required);
+  // That, and --attempts.
   void add_to(Command& command, bool endpoint_required);
   // Throws InputError for a bad URL or token.
   GateAddress address() const;

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   add_runtime(line);
   add_combine(line);
   add_submit(line);
+  add_fleet(line);
   add_profile(line);
   add_explain(line);
   add_diff(line);

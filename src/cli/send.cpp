@@ -31,11 +31,12 @@ Answer send_report(std::string_view text, const std::string& path, const GateFla
       Terminal::err().line(strf("{}; trying again in {:.1f} s", printable(problem), pause.count()));
     });
   } catch (const GateAway& away) {
-    const std::string token =
-        flags.token_file.empty() ? "" : " --token-file " + path_word(flags.token_file);
+    std::string more;
+    if (!flags.token_file.empty()) more += " --token-file " + path_word(flags.token_file);
+    if (!flags.ca_file.empty()) more += " --ca-file " + path_word(flags.ca_file);
     throw GateAway(
         strf("{}. The report is saved; send it with: assay submit --report {} --endpoint {}{}",
-             away.what(), path_word(path), shell_word(flags.endpoint), token));
+             away.what(), path_word(path), shell_word(flags.endpoint), more));
   }
 }
 

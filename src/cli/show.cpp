@@ -13,11 +13,6 @@ Colour colour_of(Status status) {
   return kColours.at(static_cast<std::size_t>(status));
 }
 
-Colour colour_of(Decision decision) {
-  constexpr std::array kColours{Colour::green, Colour::yellow, Colour::red};
-  return kColours.at(static_cast<std::size_t>(decision));
-}
-
 std::size_t widest(const std::vector<Finding>& findings, std::string Finding::* column) {
   constexpr std::size_t kWidest = 30;
   std::size_t width = 0;
@@ -47,12 +42,17 @@ std::vector<Finding> with_like_gpus_joined(const std::vector<Finding>& checks) {
 
 }  // namespace
 
+Colour colour_of(Decision decision) {
+  constexpr std::array kColours{Colour::green, Colour::yellow, Colour::red};
+  return kColours.at(static_cast<std::size_t>(decision));
+}
+
 Terminal terminal_beside(const std::string& json_path) {
   return json_path == "-" ? Terminal::err() : Terminal::out();
 }
 
-void show_report(const Report& report, const Terminal& terminal) {
-  const std::vector<Finding> rows = with_like_gpus_joined(report.checks);
+void show_findings(const std::vector<Finding>& findings, const Terminal& terminal) {
+  const std::vector<Finding> rows = with_like_gpus_joined(findings);
   const std::size_t subject_width = widest(rows, &Finding::subject);
   const std::size_t name_width = widest(rows, &Finding::name);
   for (const Finding& check : rows) {
@@ -65,7 +65,10 @@ void show_report(const Report& report, const Terminal& terminal) {
     if (!check.detail.empty()) terminal.line("      " + printable(check.detail));
     if (!check.action.empty()) terminal.line("      next: " + printable(check.action));
   }
+}
 
+void show_report(const Report& report, const Terminal& terminal) {
+  show_findings(report.checks, terminal);
   std::vector<std::string> counts;
   for (const Status status : {Status::fail, Status::warn, Status::pass, Status::not_applicable}) {
     const auto count = std::count_if(report.checks.begin(), report.checks.end(),
@@ -82,6 +85,10 @@ void show_answer(const Answer& answer, const Terminal& terminal) {
   terminal.line(strf("Gate's decision for {}: {}", printable(answer.node_id),
                      terminal.paint(colour_of(answer.decision), name_of(answer.decision))));
   for (const std::string& reason : answer.reasons) terminal.line("  " + printable(reason));
+  if (answer.superseded_by) {
+    terminal.line(strf("The gate has something newer for this node, which stays {}.",
+                       name_of(*answer.superseded_by)));
+  }
 }
 
 }  // namespace assay::cli

@@ -8,6 +8,9 @@ namespace assay::cli {
 // Standard output, unless the JSON goes there.
 Terminal terminal_beside(const std::string& json_path);
 
+Colour colour_of(Decision decision);
+
+void show_findings(const std::vector<Finding>& findings, const Terminal& terminal);
 void show_report(const Report& report, const Terminal& terminal);
 void show_answer(const Answer& answer, const Terminal& terminal);
 

@@ -11,6 +11,7 @@ void add_runtime(CommandLine& line);
 void add_combine(CommandLine& line);
 void add_submit(CommandLine& line);
 void add_onboard(CommandLine& line);
+void add_fleet(CommandLine& line);
 void add_profile(CommandLine& line);
 void add_explain(CommandLine& line);
 void add_diff(CommandLine& line);

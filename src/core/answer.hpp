@@ -23,7 +23,10 @@ struct Answer {
   Timestamp report_ts;
   std::vector<std::string> reasons;  // the FAIL findings, then the WARN ones
   std::vector<Finding> findings;
-  ASSAY_FIELDS(decision, node_id, report_id, report_ts, reasons, findings)
+  std::optional<std::string> policy_sha256;
+  std::optional<Decision> superseded_by;  // the node's decision, if that is newer than this report
+  ASSAY_FIELDS(decision, node_id, report_id, report_ts, reasons, findings, policy_sha256,
+               superseded_by)
 };
 
 }  // namespace assay

@@ -33,7 +33,7 @@ struct KernelEvent {
 struct KernelLog {
   std::string source;
   std::uint64_t lines = 0;
-  bool wrapped = false;  // the kernel has overwritten this boot's oldest lines
+  bool wrapped = false;  // it no longer reaches back to when the driver loaded
   std::vector<KernelEvent> events;
   bool too_many_events = false;
   ASSAY_FIELDS(source, lines, wrapped, events, too_many_events)

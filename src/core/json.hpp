@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,11 +13,13 @@ inline constexpr std::size_t kMaxJsonBytes = std::size_t{8} << 20;
 inline constexpr std::size_t kMaxJsonDepth = 32;
 inline constexpr std::size_t kMaxJsonValues = 500'000;
 
+struct JsonValue;
+
 // A borrowed view of one value. A wrong type is an InputError that gives the value's path.
 // A view must outlive the views taken from it.
 class JsonView {
  public:
-  explicit JsonView(const nlohmann::json& value) : value_(&value) {}
+  explicit JsonView(const JsonValue& value) : value_(&value) {}
 
   bool is_object() const;
   bool is_array() const;
@@ -41,7 +42,7 @@ class JsonView {
  private:
   std::string path() const;
 
-  const nlohmann::json* value_;
+  const JsonValue* value_;
   const JsonView* parent_ = nullptr;
   std::string_view key_;
   std::size_t index_ = 0;
@@ -50,11 +51,11 @@ class JsonView {
 // Parses UTF-8 text. Refuses a repeated key and anything past the limits above.
 class JsonDocument {
  public:
-  explicit JsonDocument(std::string_view text);
+  explicit JsonDocument(std::string_view text, std::size_t max_bytes = kMaxJsonBytes);
   JsonView root() const { return JsonView{*root_}; }
 
  private:
-  std::shared_ptr<const nlohmann::json> root_;
+  std::shared_ptr<const JsonValue> root_;
 };
 
 std::string json_string(std::string_view text);

@@ -45,6 +45,19 @@ void write_member(JsonObjectWriter& object, std::string_view name, const T& valu
   }
 }
 
+// An object to which more members can be added.
+template <class T>
+JsonObjectWriter members_of(const T& value) {
+  JsonObjectWriter object;
+  std::string_view names = T::kFieldNames;
+  std::apply(
+      [&](const auto&... field) {
+        (write_member(object, codec_detail::take_name(names), field), ...);
+      },
+      value.fields());
+  return object;
+}
+
 // Returns whether the member was there.
 template <class T>
 bool read_member_if_present(const JsonView& object, std::string_view name, T& value) {
@@ -92,14 +105,7 @@ std::string to_json(const T& value) {
     if (!value.detail.empty()) write_member(object, "detail", value.detail);
     return object.text();
   } else {
-    JsonObjectWriter object;
-    std::string_view names = T::kFieldNames;
-    std::apply(
-        [&](const auto&... field) {
-          (write_member(object, codec_detail::take_name(names), field), ...);
-        },
-        value.fields());
-    return object.text();
+    return members_of(value).text();
   }
 }
 

@@ -26,6 +26,7 @@ void check_gpu_list(std::string_view section, const std::vector<Gpu>& gpus) {
   std::set<int> indexes;
   for (const auto& gpu : gpus) {
     const GpuIdentity& id = gpu.identity;
+    if (id.uuid.known()) check_id(strf("readings.{}.gpus: uuid", section), *id.uuid);
     if (!indexes.insert(id.index).second || (id.uuid.known() && !uuids.insert(*id.uuid).second)) {
       throw InputError(strf("readings.{}.gpus: GPU {} is listed twice", section, id.index));
     }
@@ -123,6 +124,23 @@ std::optional<Timestamp> Readings::measured_at(Section section) const {
   return std::nullopt;
 }
 
+std::vector<GpuIdentity> Readings::gpus() const {
+  std::vector<GpuIdentity> found;
+  const auto take = [&](const auto& section) {
+    if (!section) return;
+    for (const auto& gpu : section->gpus) {
+      const GpuIdentity& id = gpu.identity;
+      const auto same = [&](const GpuIdentity& other) {
+        return id.uuid.known() ? other.uuid.is(*id.uuid) : other.index == id.index;
+      };
+      if (std::none_of(found.begin(), found.end(), same)) found.push_back(id);
+    }
+  };
+  take(health);
+  take(burn);
+  return found;
+}
+
 Origin Readings::origin() const {
   if (burn && burn->injected) return Origin::drill;
   return (health && health->dump) || (runtime && runtime->hypothetical) ? Origin::imported
@@ -141,10 +159,13 @@ std::string write_report(const Report& report) {
   return text + '\n';
 }
 
+bool is_id(std::string_view id) {
+  return !trim(id).empty() && id.size() <= kLongestId && printable(id) == id;
+}
+
 void check_id(std::string_view field, std::string_view id) {
-  constexpr std::size_t kLongest = 253;  // a full DNS name
-  if (trim(id).empty() || id.size() > kLongest || printable(id) != id) {
-    throw InputError(strf("{}: expected 1 to {} printable characters", field, kLongest));
+  if (!is_id(id)) {
+    throw InputError(strf("{}: expected 1 to {} printable characters", field, kLongestId));
   }
 }
 

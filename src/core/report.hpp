@@ -11,6 +11,7 @@ class JsonView;
 
 inline constexpr std::string_view kReportSchema = "assay.report/v1";
 inline constexpr std::size_t kMaxGpus = 256;
+inline constexpr std::size_t kLongestId = 253;  // a full DNS name
 
 // From best to worst.
 enum class Status : std::uint8_t { not_applicable, pass, warn, fail };
@@ -63,6 +64,8 @@ struct Readings {
   std::optional<Timestamp> measured_at(Section section) const;
   bool has(Section section) const { return measured_at(section).has_value(); }
   bool empty() const { return !health && !burn && !network && !runtime; }
+  // Those of the health readings, then any that only the burn has.
+  std::vector<GpuIdentity> gpus() const;
   // The best origin that a report of these readings can claim.
   Origin origin() const;
 };
@@ -84,7 +87,8 @@ struct Report {
 std::string write_report(const Report& report);
 // Takes UTF-8. Throws InputError, naming the field.
 Report parse_report(std::string_view text);
-// Throws InputError unless `id` can serve as a node or report id.
+// Whether it can name a node, a report or a GPU. The second throws InputError if not.
+bool is_id(std::string_view id);
 void check_id(std::string_view field, std::string_view id);
 
 }  // namespace assay

@@ -38,7 +38,8 @@ struct CriRuntime {
   std::string type;
   std::string binary;
   std::optional<bool> binary_found;  // not looked for under --root
-  ASSAY_FIELDS(name, type, binary, binary_found)
+  std::optional<std::string> base_spec;
+  ASSAY_FIELDS(name, type, binary, binary_found, base_spec)
 };
 
 // A CRI setting that is written in a file and has no effect.
@@ -54,14 +55,16 @@ struct ContainerdConfig {
   std::vector<ConfigFile> files;  // in loading order
   std::optional<ConfigRefusal> refusal;
   bool cri_disabled = false;
+  std::optional<std::string> cri_refusal;  // why the CRI plugin would reject its settings
   std::string default_runtime;
   std::vector<CriRuntime> runtimes;
   std::vector<LostSetting> lost;
+  std::optional<std::string> unimported_drop_in;  // judged as if an import reached it
   bool cdi_enabled = false;
   std::vector<std::string> cdi_folders;
   std::string socket;
-  ASSAY_FIELDS(files, refusal, cri_disabled, default_runtime, runtimes, lost, cdi_enabled,
-               cdi_folders, socket)
+  ASSAY_FIELDS(files, refusal, cri_disabled, cri_refusal, default_runtime, runtimes, lost,
+               unimported_drop_in, cdi_enabled, cdi_folders, socket)
 };
 
 struct CriState {

@@ -154,6 +154,18 @@ std::string counted(unsigned long long count, std::string_view one, std::string_
   return many.empty() ? strf("{} {}s", count, one) : strf("{} {}", count, many);
 }
 
+std::string without_colours(std::string_view text) {
+  std::string out;
+  for (auto start = text.find("\x1b["); start != std::string_view::npos;
+       start = text.find("\x1b[")) {
+    out += text.substr(0, start);
+    const auto end = text.find_first_not_of("0123456789;?", start + 2);
+    text.remove_prefix(end == std::string_view::npos ? text.size()
+                                                     : end + (text[end] == '\n' ? 0 : 1));
+  }
+  return out.append(text);
+}
+
 std::string printable(std::string_view text) {
   std::string out;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -162,6 +174,32 @@ std::string printable(std::string_view text) {
                             (static_cast<unsigned char>(text[i + 1]) & 0xE0) == 0x80;
     if (c1_control) ++i;
     out += byte < 0x20 || byte == 0x7F || c1_control ? '?' : text[i];
+  }
+  return out;
+}
+
+std::string percent_encode(std::string_view text) {
+  std::string out;
+  for (const unsigned char c : text) {
+    const bool plain = std::isalnum(c) != 0 || c == '-' || c == '_';
+    out += plain ? std::string(1, static_cast<char>(c)) : strf("%{:02X}", c);
+  }
+  return out;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      out += text[i];
+      continue;
+    }
+    const std::string_view digits = text.substr(i + 1, 2);
+    unsigned char byte = 0;
+    const char* end = std::from_chars(digits.begin(), digits.end(), byte, 16).ptr;
+    if (end - digits.begin() != 2) throw InputError("the URL has a malformed % escape");
+    out += static_cast<char>(byte);
+    i += 2;
   }
   return out;
 }

@@ -37,8 +37,15 @@ std::string join_some(const std::vector<std::string>& parts, std::size_t most);
 // "1 launch", "2 launches".
 std::string counted(unsigned long long count, std::string_view one, std::string_view many = {});
 
+// Without the sequences that colour a terminal, which saved output often has.
+std::string without_colours(std::string_view text);
+
 // Replaces control characters, so that text from a node cannot steer a terminal or forge a line.
 std::string printable(std::string_view text);
+
+// For one segment or value of a URL. Decoding throws InputError.
+std::string percent_encode(std::string_view text);
+std::string percent_decode(std::string_view text);
 
 // One line of CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_line(const std::vector<std::string>& cells);

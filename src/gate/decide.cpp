@@ -11,6 +11,9 @@ namespace {
 using rules::Policy;
 using Hours = std::chrono::duration<double, std::chrono::hours::period>;
 
+constexpr const char* kRmaHistory = "rma_history";
+constexpr const char* kOperatorHold = "operator_hold";
+
 // These say whether the report can carry a decision at all, so no severity setting reaches them.
 class Admission {
  public:
@@ -86,16 +89,41 @@ class Admission {
 
 }  // namespace
 
-Answer decide(const Report& report, const Policy& whole_policy, Timestamp now) {
+Finding hold_for(const RmaMark& mark, const GpuIdentity& gpu) {
+  Finding finding =
+      rules::about(gpu,
+                   rules::warn(format_timestamp(mark.at),
+                               strf("this card got RMA in {}, for {}", mark.node_id, mark.reason),
+                               "replace it, or have an operator run assay fleet clear"))
+          .finding;
+  finding.name = kRmaHistory;
+  return finding;
+}
+
+Finding hold_for(const Override& standing) {
+  return {.name = kOperatorHold,
+          .subject = "node",
+          .value = std::string{name_of(standing.decision)},
+          .detail = strf("set by {}: {}", standing.by, standing.reason),
+          .action = "have an operator withdraw the override, and rerun"};
+}
+
+bool is_remembered_hold(const Finding& finding) {
+  return finding.name == kRmaHistory || finding.name == kOperatorHold;
+}
+
+Answer decide(const Report& report, const Policy& whole_policy, Timestamp now,
+              const Memory& memory) {
   const Policy& policy = rules::policy_for(report, whole_policy);
   Answer answer{.node_id = report.node_id,
                 .report_id = report.report_id,
                 .report_ts = report.timestamp.value_or(now),
-                .findings = rules::judge(report.readings, policy)};
+                .findings = rules::judge(report.readings, policy, memory.baselines)};
   auto& findings = answer.findings;
   const auto append = [&](const std::vector<Finding>& more) {
     findings.insert(findings.end(), more.begin(), more.end());
   };
+  findings.insert(findings.begin(), memory.holds.begin(), memory.holds.end());
   append(rules::foreign_checks(report));
   append(Admission{report, policy, now}.findings());
 

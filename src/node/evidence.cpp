@@ -13,20 +13,9 @@
 namespace assay {
 namespace {
 
-std::vector<GpuIdentity> gpus_of(const Readings& readings) {
-  std::vector<GpuIdentity> gpus;
-  const auto take = [&](const auto& section) {
-    if (!section || !gpus.empty()) return;
-    for (const auto& gpu : section->gpus) gpus.push_back(gpu.identity);
-  };
-  take(readings.health);
-  take(readings.burn);
-  return gpus;
-}
-
 std::string serials(const Report& report) {
   std::string text = csv_line({"gpu", "failed", "name", "serial", "uuid", "bus_id"});
-  for (const GpuIdentity& gpu : gpus_of(report.readings)) {
+  for (const GpuIdentity& gpu : report.readings.gpus()) {
     const bool failed =
         std::any_of(report.checks.begin(), report.checks.end(), [&](const auto& check) {
           return check.status == Status::fail && check.subject == strf("GPU {}", gpu.index);
@@ -50,7 +39,7 @@ std::string summary(const Report& report, const std::vector<std::string>& left_o
     text += "\nTHIS WAS A DRILL: the fault was injected, and says nothing about the hardware.\n";
   }
   text += "\nGPUs\n";
-  for (const GpuIdentity& gpu : gpus_of(report.readings)) {
+  for (const GpuIdentity& gpu : report.readings.gpus()) {
     text +=
         printable(strf("  GPU {}: {}, serial {}, {}, at {}", gpu.index,
                        gpu.name.value_or("unknown"), gpu.serial.value_or("unknown"),

@@ -3,28 +3,15 @@
 #include "core/format.hpp"
 #include "core/json_codec.hpp"
 #include "platform/host.hpp"
-#include "platform/http_client.hpp"
 #include "platform/interrupt.hpp"
 
 namespace assay {
 namespace {
 
-constexpr Seconds kRequestTimeout{30};
 constexpr Seconds kFirstPause{0.5};
 constexpr Seconds kLongestPause{30};
 
 bool may_pass(int status) { return status == 0 || status == 408 || status == 429 || status >= 500; }
-
-std::string describe_failure(const HttpReply& reply) {
-  if (reply.status == 0) return reply.transport_error;
-  std::string message = reply.body;
-  try {
-    read_member_if_present(JsonDocument{reply.body}.root(), "error", message);
-  } catch (const InputError&) {
-    message = reply.body;  // a proxy's page, say
-  }
-  return strf("HTTP {}: {}", reply.status, trim(message).substr(0, 300));
-}
 
 // Gates older than ours send only some of the fields.
 Answer read_answer(const std::string& body) {
@@ -37,6 +24,8 @@ Answer read_answer(const std::string& body) {
     read_member_if_present(json, "report_id", answer.report_id);
     read_member_if_present(json, "reasons", answer.reasons);
     read_member_if_present(json, "findings", answer.findings);
+    read_member(json, "policy_sha256", answer.policy_sha256);
+    read_member(json, "superseded_by", answer.superseded_by);
     if (const auto time = json.find("report_ts")) {
       answer.report_ts = parse_timestamp(time->as_text()).value_or(Timestamp{});
     }
@@ -52,7 +41,7 @@ Answer submit_report(std::string_view report, const GateAddress& gate,
                      const std::function<void(const std::string&, Seconds)>& on_retry) {
   Seconds pause = kFirstPause;
   for (int attempt = 1; !interrupted(); ++attempt) {
-    const HttpReply reply = post_json(gate.url, report, gate.token, kRequestTimeout);
+    const HttpReply reply = ask_gate(gate, gate.url, report);
     if (reply.status == 200) return read_answer(reply.body);
     const std::string problem = describe_failure(reply);
     if (!may_pass(reply.status)) throw InputError("the gate refused the report: " + problem);

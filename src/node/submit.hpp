@@ -3,15 +3,9 @@
 #include <functional>
 
 #include "core/answer.hpp"
-#include "platform/clock.hpp"
+#include "node/gate_client.hpp"
 
 namespace assay {
-
-struct GateAddress {
-  std::string url;
-  std::string token;
-  int attempts = 5;
-};
 
 // The gate was not reached, or was not able to answer. Sending the report again may work.
 class GateAway : public std::runtime_error {

@@ -2,13 +2,11 @@
 
 #include "platform/archive.hpp"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <numeric>
 #include <stdexcept>
 
 #include "core/format.hpp"
+#include "platform/gzip.hpp"
 
 namespace assay {
 namespace {
@@ -35,25 +33,6 @@ std::string tar_header(const std::string& folder, const ArchiveFile& file, Times
   const auto add_byte = [](unsigned sum, unsigned char byte) { return sum + byte; };
   put(148, strf("{:06o}", std::accumulate(header.begin(), header.end(), 0U, add_byte)) + '\0');
   return header;
-}
-
-std::string gzip(const std::string& bytes) {
-  constexpr int kWindowWithGzipHeader = 15 + 16;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kWindowWithGzipHeader, 8,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::runtime_error("zlib could not start");
-  }
-  std::string packed(deflateBound(&stream, bytes.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-  stream.avail_in = static_cast<uInt>(bytes.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  const int status = deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  if (status != Z_STREAM_END) throw std::runtime_error("zlib could not compress the archive");
-  return packed;
 }
 
 }  // namespace

@@ -12,6 +12,9 @@
 namespace assay {
 namespace {
 
+constexpr const char* kExitCodes =
+    "Exit codes: 0 PASS or PROVISION, 1 FAIL or RMA, 2 could not run, 3 WARN or HOLD.";
+
 void describe_option(CLI::Option& option, const Command::Text& text) {
   option.type_name(text.placeholder)->required(text.required);
   if (!text.environment_variable.empty()) option.envname(text.environment_variable);
@@ -62,6 +65,14 @@ void Command::option(const Text& text, int& value, int lowest, int highest) {
   add_number(*app_, text, value, lowest, highest);
 }
 
+Command Command::add(const std::string& verb, const std::string& summary,
+                     const std::string& example) {
+  app_->require_subcommand(1);
+  CLI::App& command = *app_->add_subcommand(verb, summary);
+  command.require_subcommand(0, 0)->footer(strf("Example: {}\n{}", example, kExitCodes));
+  return {command, *exit_code_};
+}
+
 void Command::on_run(std::function<int()> action) {
   app_->callback([exit_code = exit_code_, action = std::move(action)] { *exit_code = action(); });
 }
@@ -70,7 +81,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& summary)
     : app_(std::make_unique<CLI::App>(summary, program)) {
   app_->set_version_flag("--version", strf("{} {}", program, version()));
   app_->require_subcommand(1);
-  app_->footer("Exit codes: 0 PASS or PROVISION, 1 FAIL or RMA, 2 could not run, 3 WARN or HOLD.");
+  app_->footer(kExitCodes);
 }
 
 // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
@@ -79,9 +90,7 @@ CommandLine::~CommandLine() = default;
 
 Command CommandLine::add(const std::string& verb, const std::string& summary,
                          const std::string& example) {
-  CLI::App& command = *app_->add_subcommand(verb, summary);
-  command.footer(strf("Example: {}\n{}", example, app_->get_footer()));
-  return {command, exit_code_};
+  return Command{*app_, exit_code_}.add(verb, summary, example);
 }
 
 int CommandLine::run(int argc, char** argv) {

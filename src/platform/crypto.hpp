@@ -5,7 +5,12 @@
 
 namespace assay {
 
-// In lower-case hex.
+// Both in lower-case hex.
 std::string sha256(std::string_view bytes);
+std::string hmac_sha256(std::string_view key, std::string_view bytes);
+
+std::string to_base64(std::string_view bytes);
+// Throws InputError.
+std::string from_base64(std::string_view text);
 
 }  // namespace assay

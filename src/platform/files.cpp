@@ -104,37 +104,44 @@ std::vector<std::string> expand_glob(const std::string& pattern) {
   return paths;
 }
 
-void write_file(const std::string& path, std::string_view content) {
-  if (path == "-") {
-    write_all(STDOUT_FILENO, content, "standard output");
-    return;
+WholeFile::WholeFile(std::string path) : path_(std::move(path)) {
+  if (path_ == "-") {
+    path_ = "standard output";
+    file_ = Descriptor{dup(STDOUT_FILENO)};
+  } else if (is_stream(path_)) {
+    file_ = Descriptor{open(path_.c_str(), O_WRONLY | O_CLOEXEC)};
+  } else {
+    temporary_ = resolved(path_).string() + ".XXXXXX";
+    file_ = Descriptor{mkostemp(temporary_.data(), O_CLOEXEC)};
   }
-  if (is_stream(path)) {
-    const Descriptor stream{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
-    if (!stream.valid()) throw_errno("cannot write " + path);
-    write_all(stream.get(), content, path);
-    return;
-  }
+  if (!file_.valid()) throw_errno("cannot write " + path_);
+}
 
-  const fs::path target = resolved(path);
-  std::string temporary = target.string() + ".XXXXXX";
-  const Descriptor file{mkostemp(temporary.data(), O_CLOEXEC)};
-  if (!file.valid()) throw_errno("cannot write " + path);
-  try {
-    write_all(file.get(), content, path);
-    const mode_t mask = umask(0);
-    umask(mask);
-    if (fchmod(file.get(), 0666 & ~mask) != 0 || fsync(file.get()) != 0 ||
-        rename(temporary.c_str(), target.c_str()) != 0) {
-      throw_errno("cannot write " + path);
-    }
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
+WholeFile::~WholeFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void WholeFile::append(std::string_view content) const { write_all(file_.get(), content, path_); }
+
+void WholeFile::finish(bool owner_only) {
+  if (temporary_.empty()) return;
+  const fs::path target = resolved(path_);
+  const mode_t mask = umask(0);
+  umask(mask);
+  if (fchmod(file_.get(), (owner_only ? 0600 : 0666) & ~mask) != 0 || fsync(file_.get()) != 0 ||
+      rename(temporary_.c_str(), target.c_str()) != 0) {
+    throw_errno("cannot write " + path_);
   }
+  temporary_.clear();
   // The rename survives a power cut only once the folder is on disk, and a burn can cause one.
   const Descriptor folder{open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC)};
   if (folder.valid()) fsync(folder.get());
+}
+
+void write_file(const std::string& path, std::string_view content) {
+  WholeFile file{path};
+  file.append(content);
+  file.finish();
 }
 
 void check_writable(const std::string& path) {

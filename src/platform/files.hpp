@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "platform/descriptor.hpp"
 
 namespace assay {
 
@@ -37,7 +38,23 @@ std::vector<std::string> list_folder(const std::string& path);
 // The paths that fit a shell pattern, in order.
 std::vector<std::string> expand_glob(const std::string& pattern);
 
-// Writes the file whole or not at all. "-" is standard output.
+// A file that appears whole at finish(), or not at all. "-" is standard output.
+class WholeFile {
+ public:
+  explicit WholeFile(std::string path);
+  WholeFile(const WholeFile&) = delete;
+  WholeFile& operator=(const WholeFile&) = delete;
+  ~WholeFile();
+
+  void append(std::string_view content) const;
+  void finish(bool owner_only = false);
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  Descriptor file_;
+};
+
 void write_file(const std::string& path, std::string_view content);
 
 // Fails now, rather than after a long run, if write_file could not write `path`.

@@ -7,27 +7,28 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
-#include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/shared_library.hpp"
 
-#define CURL_FUNCTION(name) curl_function<decltype(name)>(#name)
+#define CURL_FUNCTION(name) libcurl().require<decltype(name)>(#name)
 
 namespace assay {
 namespace {
 
-// libcurl and the libraries that it needs take longer to load than the rest of the program, so
-// only a command that makes a request loads them.
-template <class Function>
-Function* curl_function(const char* name) {
-  static const SharedLibrary library{"libcurl.so.4"};
-  auto* function = library.find<Function>(name);
-  if (function == nullptr) {
-    throw std::runtime_error(strf("libcurl 7.62 or later is needed: {}", library.load_error()));
-  }
-  return function;
+constexpr std::size_t kMaxReplyBytes = std::size_t{64} << 20;
+
+// It and the libraries that it needs take longer to load than the rest of the program, so only a
+// command that makes a request loads them.
+const SharedLibrary& libcurl() {
+  static const SharedLibrary library = [] {
+    SharedLibrary loaded{"libcurl.so.4"};
+    loaded.require<decltype(curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT);
+    return loaded;
+  }();
+  return library;
 }
 
 template <class T>
@@ -43,8 +44,16 @@ std::string url_part(CURLU* url, CURLUPart part) {
 
 std::size_t append_body(char* data, std::size_t /*one*/, std::size_t size, void* target) {
   auto& body = *static_cast<std::string*>(target);
-  if (body.size() + size > kMaxJsonBytes) return 0;
+  if (body.size() + size > kMaxReplyBytes) return 0;
   body.append(data, size);
+  return size;
+}
+
+std::size_t add_header(char* data, std::size_t /*one*/, std::size_t size, void* target) {
+  const std::string_view line{data, size};
+  if (const auto value = after(line, ":")) {
+    static_cast<HttpReply*>(target)->headers[lower(line.substr(0, line.find(':')))] = trim(*value);
+  }
   return size;
 }
 
@@ -71,45 +80,65 @@ std::string complete_url(const std::string& url, std::string_view default_path) 
   return url_part(parsed.get(), CURLUPART_URL);
 }
 
-HttpReply post_json(const std::string& url, std::string_view body, const std::string& bearer_token,
-                    Seconds timeout) {
-  const Owned<CURL> handle{CURL_FUNCTION(curl_easy_init)(), CURL_FUNCTION(curl_easy_cleanup)};
-  const Owned<curl_slist> headers{
-      CURL_FUNCTION(curl_slist_append)(nullptr, "Content-Type: application/json"),
-      CURL_FUNCTION(curl_slist_free_all)};
+HttpReply send_request(const HttpRequest& request) {
+  thread_local const Owned<CURL> handle{CURL_FUNCTION(curl_easy_init)(),
+                                        CURL_FUNCTION(curl_easy_cleanup)};
+  const Owned<curl_slist> headers{CURL_FUNCTION(curl_slist_append)(nullptr, "Accept: */*"),
+                                  CURL_FUNCTION(curl_slist_free_all)};
   if (!handle || !headers) throw std::runtime_error("libcurl could not start");
-  if (!bearer_token.empty()) {
-    CURL_FUNCTION(curl_slist_append)(headers.get(),
-                                     ("Authorization: Bearer " + bearer_token).c_str());
+  // This saves a round trip before a large body. libcurl would sign the header that it leaves out.
+  if (!request.aws) CURL_FUNCTION(curl_slist_append)(headers.get(), "Expect:");
+  bool typed = false;
+  for (const std::string& header : request.headers) {
+    CURL_FUNCTION(curl_slist_append)(headers.get(), header.c_str());
+    typed = typed || header.starts_with("Content-Type:");
+  }
+  if (request.body && !typed) {
+    CURL_FUNCTION(curl_slist_append)(headers.get(), "Content-Type: application/json");
   }
 
   HttpReply reply;
   std::array<char, CURL_ERROR_SIZE> error{};
-  const auto timeout_ms = static_cast<long>(timeout.count() * 1000);
-  CURL* curl = handle.get();
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_URL, url.c_str());
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_USERAGENT, strf("assay/{}", version()).c_str());
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_HTTPHEADER, headers.get());
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_POSTFIELDS, std::data(body));
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_POSTFIELDSIZE_LARGE,
-                                  static_cast<curl_off_t>(body.size()));
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_TIMEOUT_MS, timeout_ms);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_CONNECTTIMEOUT_MS, timeout_ms / 3);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_NOSIGNAL, 1L);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_WRITEFUNCTION, append_body);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_WRITEDATA, &reply.body);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_XFERINFOFUNCTION, stop_at_interrupt);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_NOPROGRESS, 0L);
-  CURL_FUNCTION(curl_easy_setopt)(curl, CURLOPT_ERRORBUFFER, error.data());
+  const auto set = [set_option = CURL_FUNCTION(curl_easy_setopt)](CURLoption option, auto value) {
+    set_option(handle.get(), option, value);
+  };
+  const auto timeout_ms = static_cast<long>(request.timeout.count() * 1000);
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_USERAGENT, strf("assay/{}", version()).c_str());
+  set(CURLOPT_HTTPHEADER, headers.get());
+  set(CURLOPT_TIMEOUT_MS, timeout_ms);
+  set(CURLOPT_CONNECTTIMEOUT_MS, timeout_ms / 3);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_WRITEFUNCTION, append_body);
+  set(CURLOPT_WRITEDATA, &reply.body);
+  set(CURLOPT_HEADERFUNCTION, add_header);
+  set(CURLOPT_HEADERDATA, &reply);
+  set(CURLOPT_XFERINFOFUNCTION, stop_at_interrupt);
+  set(CURLOPT_NOPROGRESS, 0L);
+  set(CURLOPT_ERRORBUFFER, error.data());
+  if (request.body) {
+    set(CURLOPT_POSTFIELDS, request.body->empty() ? "" : std::data(*request.body));
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
+  }
+  if (request.direct) set(CURLOPT_NOPROXY, "*");
+  const std::string ca_file =
+      request.ca_file.empty() ? environment("SSL_CERT_FILE") : request.ca_file;
+  if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
+  if (const auto& aws = request.aws) {
+    set(CURLOPT_AWS_SIGV4, strf("aws:amz:{}:{}", aws->region, aws->service).c_str());
+    set(CURLOPT_USERNAME, aws->key_id.c_str());
+    set(CURLOPT_PASSWORD, aws->secret.c_str());
+  }
 
-  if (const CURLcode code = CURL_FUNCTION(curl_easy_perform)(curl); code != CURLE_OK) {
+  if (const CURLcode code = CURL_FUNCTION(curl_easy_perform)(handle.get()); code != CURLE_OK) {
     reply.transport_error =
         error[0] != '\0' ? error.data() : CURL_FUNCTION(curl_easy_strerror)(code);
-    return reply;
+  } else {
+    long status = 0;
+    CURL_FUNCTION(curl_easy_getinfo)(handle.get(), CURLINFO_RESPONSE_CODE, &status);
+    reply.status = static_cast<int>(status);
   }
-  long status = 0;
-  CURL_FUNCTION(curl_easy_getinfo)(curl, CURLINFO_RESPONSE_CODE, &status);
-  reply.status = static_cast<int>(status);
+  CURL_FUNCTION(curl_easy_reset)(handle.get());  // it must not keep pointers into this frame
   return reply;
 }
 

@@ -1,15 +1,36 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/clock.hpp"
 
 namespace assay {
 
+struct AwsSigning {
+  std::string region;
+  std::string service;
+  std::string key_id;
+  std::string secret;
+};
+
+struct HttpRequest {
+  std::string url;
+  std::optional<std::string_view> body;  // a POST if there is one; JSON unless a header says not
+  std::vector<std::string> headers;
+  Seconds timeout{30};  // zero for none
+  std::string ca_file;  // by default SSL_CERT_FILE, or else the system's
+  std::optional<AwsSigning> aws;
+  bool direct = false;  // even where the environment names a proxy
+};
+
 struct HttpReply {
   int status = 0;  // 0 if no reply came
   std::string body;
+  std::map<std::string, std::string> headers;  // by their names in lower case
   std::string transport_error;
 };
 
@@ -17,8 +38,7 @@ struct HttpReply {
 // anything but HTTP or HTTPS.
 std::string complete_url(const std::string& url, std::string_view default_path);
 
-// Follows no redirect, and gives up at an interrupt.
-HttpReply post_json(const std::string& url, std::string_view body, const std::string& bearer_token,
-                    Seconds timeout);
+// Follows no redirect, and gives up at an interrupt. A thread keeps its connections open.
+HttpReply send_request(const HttpRequest& request);
 
 }  // namespace assay

@@ -48,7 +48,8 @@ void relay(const std::vector<std::string>& command, const Channel& channel) {
   std::array<char, 65536> block{};
   std::size_t total = 0;
   for (ssize_t size = 0; (size = read(ends[0], block.data(), block.size())) > 0;) {
-    if ((total += size) > kMaxOutputBytes) {
+    total += size;
+    if (total > kMaxOutputBytes) {
       throw Unavailable(Cause::error, command.front() + " printed over 256 MiB");
     }
     std::replace(block.begin(), block.begin() + size, '\0', '?');

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 namespace assay {
@@ -17,6 +18,14 @@ class SharedLibrary {
   template <class Function>
   Function* find(const char* name) const {
     return reinterpret_cast<Function*>(address_of(name));
+  }
+
+  // Throws if there is no such library or function.
+  template <class Function>
+  Function* require(const char* name) const {
+    if (auto* function = find<Function>(name)) return function;
+    throw std::runtime_error(loaded() ? std::string{name} + " is not in the installed library"
+                                      : load_error_);
   }
 
  private:

@@ -85,6 +85,10 @@ MaybeOutcome judge_nvlink_errors(const GpuBurn& gpu, const Context& context);
 MaybeOutcome judge_c2c_errors(const GpuBurn& gpu, const Context& context);
 MaybeOutcome judge_burn_xids(const GpuBurn& gpu, const Context& context);
 
+// baselines.cpp
+MaybeOutcome judge_fleet_speed(const GpuBurn& gpu, const Context& context);
+MaybeOutcome judge_past_speed(const GpuBurn& gpu, const Context& context);
+
 // gpu_links.cpp
 MaybeOutcome judge_peer_copies(const Context& context);
 MaybeOutcome judge_all_reduce(const Context& context);

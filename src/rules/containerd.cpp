@@ -17,14 +17,13 @@ const ContainerdConfig* loaded_config(const Context& context) {
   return config.known() && !config->refusal ? &*config : nullptr;
 }
 
-// Docker turns CRI off in the containerd that it brings, and sets up GPUs by itself.
-bool serves_docker_alone(const Context& context, const ContainerdConfig& config) {
+// Docker does not use CRI, and sets up GPUs by itself.
+bool serves_docker_alone(const Context& context) {
   const auto& programs = present(context.readings.runtime).programs;
   const auto has = [&](const char* name) {
     return std::count(programs.begin(), programs.end(), name) > 0;
   };
-  return config.cri_disabled && has("dockerd") && !has("kubelet") &&
-         !context.policy.expect.container_runtime;
+  return has("dockerd") && !has("kubelet") && !context.policy.expect.container_runtime;
 }
 
 const char* remedy(RefusalKind kind) {
@@ -99,6 +98,11 @@ MaybeOutcome judge_containerd_config(const Context& context) {
         strf("containerd {} would not start: {}", *runtime.containerd_version, refusal->why),
         remedy(refusal->kind));
   }
+  if (config.unimported_drop_in) {
+    return warn(*config.unimported_drop_in,
+                "no import reaches the drop-in; it is judged as if one did",
+                "add its folder to imports in the root file");
+  }
   std::vector<std::string> files;
   for (const ConfigFile& file : config.files) {
     files.push_back(file.version == 0 ? file.path
@@ -110,12 +114,17 @@ MaybeOutcome judge_containerd_config(const Context& context) {
 MaybeOutcome judge_containerd_cri(const Context& context) {
   const ContainerdConfig* config = loaded_config(context);
   if (config == nullptr) return std::nullopt;
-  if (serves_docker_alone(context, *config)) return not_applicable("it is off, as Docker sets it");
+  if (config->cri_disabled && serves_docker_alone(context))
+    return not_applicable("it is off, as Docker sets it");
   if (config->cri_disabled) {
     return warn("disabled", "containerd would run, with no CRI for a kubelet",
                 "take it out of disabled_plugins, and restart containerd");
   }
   if (auto problem = judge_default_runtime(*config)) return problem;
+  if (config->cri_refusal) {
+    return warn("dead", "containerd would run without CRI: " + *config->cri_refusal,
+                "correct that setting");
+  }
 
   const RuntimeReadings& runtime = present(context.readings.runtime);
   const std::string value = "default runtime " + config->default_runtime;
@@ -132,13 +141,15 @@ MaybeOutcome judge_containerd_cri(const Context& context) {
 
 MaybeOutcome judge_nvidia_runtime(const Context& context) {
   const ContainerdConfig* config = loaded_config(context);
-  if (config == nullptr || serves_docker_alone(context, *config)) return std::nullopt;
+  if (config == nullptr) return std::nullopt;
   std::vector<std::string> names;
   for (const CriRuntime& runtime : config->runtimes) {
     if (!is_nvidia(runtime)) continue;
     if (auto problem = judge_entry(runtime)) return problem;
-    if (runtime.binary.empty() && runtime.type == "io.containerd.runc.v2") {
-      return warn(runtime.name, "its entry has no BinaryName, so it is plain runc", kMakeDropIn);
+    const bool plain =
+        runtime.binary.empty() || runtime.binary == "runc" || runtime.binary.ends_with("/runc");
+    if (plain && runtime.type == "io.containerd.runc.v2") {
+      return warn(runtime.name, "its BinaryName is not NVIDIA's, so it is plain runc", kMakeDropIn);
     }
     names.push_back(runtime.name);
   }
@@ -151,6 +162,7 @@ MaybeOutcome judge_nvidia_runtime(const Context& context) {
     return spec.kind == "nvidia.com/gpu" && !spec.error;
   });
   if (config->cdi_enabled && by_cdi) return pass("none needed: containerd gives out GPUs by CDI");
+  if (serves_docker_alone(context)) return not_applicable("only Docker uses this containerd");
   return warn("missing", "no NVIDIA runtime is configured, and no CDI spec stands in for it",
               kMakeDropIn);
 }

@@ -91,7 +91,8 @@ std::optional<Failure> match(const Signature& signature, const Log& log) {
   std::size_t from = 0;
   for (const auto* patterns : {&signature.after, &signature.when}) {
     if (patterns == &signature.after && patterns->empty()) continue;
-    if ((from = log.find(*patterns, from)) == kNowhere) return std::nullopt;
+    from = log.find(*patterns, from);
+    if (from == kNowhere) return std::nullopt;
     failure.evidence.push_back(log.line_at(from));
   }
   failure.remedies = signature.remedies;
@@ -156,8 +157,8 @@ std::vector<Failure> explain(std::string_view log, const KernelLog& events,
     if (const auto failure = match(event, searchable)) failures.push_back(*failure);
   }
   std::stable_sort(failures.begin(), failures.end(), [](const Failure& a, const Failure& b) {
-    return std::pair{a.symptom, a.evidence.back().line} <
-           std::pair{b.symptom, b.evidence.back().line};
+    return std::tuple{!a.hardware, a.symptom, a.evidence.back().line} <
+           std::tuple{!b.hardware, b.symptom, b.evidence.back().line};
   });
   return failures;
 }

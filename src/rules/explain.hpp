@@ -35,8 +35,8 @@ struct Failure {
   ASSAY_FIELDS(signature, cause, symptom, hardware, evidence, remedies)
 };
 
-// The failures in a log: the first cause, then later causes, then symptoms. `events` are that
-// log's.
+// The failures in a log: hardware evidence, other causes, then symptoms, each in order. `events`
+// are that log's.
 std::vector<Failure> explain(std::string_view log, const KernelLog& events,
                              const std::vector<Signature>& signatures);
 

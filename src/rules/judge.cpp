@@ -66,6 +66,8 @@ const std::vector<Rule>& all_rules() {
       gpu_rule("nvlink_errors", judge_nvlink_errors),
       gpu_rule("c2c_errors", judge_c2c_errors),
       gpu_rule("burn_xids", judge_burn_xids),
+      gpu_rule("fleet_speed", judge_fleet_speed),
+      gpu_rule("past_speed", judge_past_speed),
       node_rule("peer_copies", burn, judge_peer_copies),
       node_rule("all_reduce", burn, judge_all_reduce),
 
@@ -110,12 +112,13 @@ void apply_severity(Outcome& outcome, Severity severity) {
 
 }  // namespace
 
-std::vector<Finding> judge(const Readings& readings, const Policy& policy) {
+std::vector<Finding> judge(const Readings& readings, const Policy& policy,
+                           const Baselines& baselines) {
   std::vector<Finding> findings;
   for (const Rule& rule : all_rules()) {
     if (!readings.has(rule.section)) continue;
     const auto severity = policy.severity.find(rule.name);
-    for (Outcome& outcome : rule.judge({readings, policy})) {
+    for (Outcome& outcome : rule.judge({readings, policy, baselines})) {
       outcome.finding.name = rule.name;
       if (severity != policy.severity.end()) apply_severity(outcome, severity->second);
       findings.push_back(std::move(outcome.finding));

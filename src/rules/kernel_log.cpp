@@ -22,6 +22,12 @@ const GpuHealth* gpu_of(const KernelEvent& event, const HealthReadings& health) 
   return nullptr;
 }
 
+bool slot_is_filled(const KernelEvent& event, const HealthReadings& health) {
+  return std::any_of(health.gpus.begin(), health.gpus.end(), [&](const GpuHealth& gpu) {
+    return gpu.identity.bus_id.is(event.bus_id) && !gpu.stopped;
+  });
+}
+
 // These ask for a reset to finish a repair, and the GPU's own record says whether it has had one.
 bool since_repaired(const KernelEvent& event, const GpuHealth* gpu) {
   constexpr int kRowQueued = 63;
@@ -68,6 +74,12 @@ Outcome judge_device(const Events& events, const HealthReadings& health) {
                      join(remedies(worst.kind, first.kind), "; "));
     result.finding.uuid = gpu != nullptr ? gpu->identity.uuid.value_or("") : "";
     if (first.uuid) result.finding.uuid = *first.uuid;
+    if (gpu == nullptr && first.uuid && slot_is_filled(first, health)) {
+      result = suspect(value,
+                       strf("{}. That was {}, and the slot now holds another card",
+                            result.finding.detail, *first.uuid),
+                       "cut the log to this boot, and rerun");
+    }
   }
   result.finding.subject = gpu != nullptr         ? strf("GPU {}", gpu->identity.index)
                            : first.bus_id.empty() ? "node"
@@ -102,8 +114,11 @@ MaybeOutcome judge_kernel_log(const Context& context) {
     return unmeasured("the log has more kinds of GPU event than a report can hold",
                       "read the log, reboot the node and rerun");
   }
-  return pass(strf("{} from {}{}{}", counted(log->lines, "line"), log->source,
-                   log->wrapped ? " (the oldest are overwritten)" : "",
+  if (log->wrapped && present(context.readings.health).driver_version.known()) {
+    return unmeasured("the log's oldest lines are overwritten, and may have held an Xid",
+                      "reboot and rerun, or give the whole log with --kernel-log");
+  }
+  return pass(strf("{} from {}{}", counted(log->lines, "line"), log->source,
                    log->events.empty() ? ", no GPU event" : ""));
 }
 

@@ -26,8 +26,10 @@ Outcome judge_ipv6(const Context& context, AddressKind kind, const char* if_miss
   const Interface& interface = interface_of(context);
   const Address* address = best_address(interface, kind);
   if (address == nullptr) return warn("none", interface.name + " has no such address", if_missing);
-  if (address->state == AddressState::duplicate) {
-    return warn(address->address, "another host has this address", "find that host and rerun");
+  for (const Address& each : interface.addresses) {
+    if (each.kind == kind && each.state == AddressState::duplicate) {
+      return warn(each.address, "another host has this address", "find that host and rerun");
+    }
   }
   if (address->state == AddressState::tentative) {
     return warn(address->address, "the address is still being checked for duplicates",

@@ -99,6 +99,8 @@ std::vector<Policy> read_profiles(const YamlNode& mapping, const Policy& base) {
 
 }  // namespace
 
+std::string_view built_in_policy() { return kDefaultPolicy; }
+
 Policy parse_policy(std::string_view yaml) {
   Policy policy;
   overlay(YamlNode::parse(kDefaultPolicy), policy);
@@ -110,6 +112,7 @@ Policy parse_policy(std::string_view yaml) {
   return policy;
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): a part of the policy, or all of it
 const Policy& policy_for(const Report& report, const Policy& policy) {
   for (const Policy& profile : policy.profiles) {
     for (const std::string& pattern : profile.node_patterns) {
@@ -129,6 +132,7 @@ const Policy& policy_for(const Report& report, const Policy& policy) {
   }
   return nearest != nullptr ? *nearest : policy;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 Policy parse_policy_file(std::string_view yaml) {
   if (trim(yaml).empty())

@@ -58,6 +58,10 @@ struct Policy {
     double max_corrected_sram_ecc = 0;
     double max_ping_loss_percent = 0;
     double max_packet_errors_per_million = 0;
+    int min_cohort = 0;
+    double min_fleet_speed_percent = 0;
+    double min_fleet_deviations = 0;
+    double min_past_speed_percent = 0;
     ASSAY_FIELDS(fallback_temperature_c, max_temperature_c, min_pcie_gen, min_pcie_width,
                  min_burn_seconds, min_memory_tested_percent, max_sm_time_percent,
                  min_peer_speed_percent, min_peer_unit_percent, min_model_speed_percent,
@@ -65,7 +69,8 @@ struct Policy {
                  min_late_speed_percent, min_pcie_rate_percent, min_peer_link_percent,
                  min_nvlink_pair_percent, max_thermal_throttle_percent,
                  max_correctable_ecc_per_minute, min_power_percent, max_corrected_ecc,
-                 max_corrected_sram_ecc, max_ping_loss_percent, max_packet_errors_per_million)
+                 max_corrected_sram_ecc, max_ping_loss_percent, max_packet_errors_per_million,
+                 min_cohort, min_fleet_speed_percent, min_fleet_deviations, min_past_speed_percent)
   };
 
   std::vector<Section> require;
@@ -83,6 +88,8 @@ struct Policy {
 
 // The first profile that names the node, or else one for its GPUs, or else the policy itself.
 const Policy& policy_for(const Report& report, const Policy& policy);
+
+std::string_view built_in_policy();
 
 // The built-in policy with `yaml` laid over it. Throws InputError with the line and the cause.
 Policy parse_policy(std::string_view yaml);

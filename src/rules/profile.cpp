@@ -31,12 +31,12 @@ class Lines {
   std::string text_;
 };
 
-// The lowest over the GPUs, so that the node itself meets the profile.
+// The best over the GPUs, so that one GPU's fault does not become the rule.
 template <class Gpu, class Get>
-int least(const std::vector<Gpu>& gpus, Get get) {
-  int lowest = gpus.empty() ? 0 : get(gpus.front());
-  for (const Gpu& gpu : gpus) lowest = std::min<int>(lowest, get(gpu));
-  return lowest;
+int best(const std::vector<Gpu>& gpus, Get get) {
+  int highest = 0;
+  for (const Gpu& gpu : gpus) highest = std::max<int>(highest, get(gpu));
+  return highest;
 }
 
 void expect_gpus(const HealthReadings& health, Lines& expect) {
@@ -52,16 +52,16 @@ void expect_gpus(const HealthReadings& health, Lines& expect) {
   }
   if (!health.gpus.front().modes.c2c.is(true)) {
     expect.add("pcie_gen",
-               least(health.gpus, [](Gpu gpu) { return gpu.limits.pcie_gen.value_or(0); }));
+               best(health.gpus, [](Gpu gpu) { return gpu.limits.pcie_gen.value_or(0); }));
     expect.add("pcie_width",
-               least(health.gpus, [](Gpu gpu) { return gpu.sensors.pcie_width.value_or(0); }));
+               best(health.gpus, [](Gpu gpu) { return gpu.sensors.pcie_width.value_or(0); }));
   }
-  expect.add("nvlinks", least(health.gpus, [](Gpu gpu) { return gpu.nvlinks.value_or({}).up; }));
+  expect.add("nvlinks", best(health.gpus, [](Gpu gpu) { return gpu.nvlinks.value_or({}).up; }));
 }
 
 void expect_rates(const BurnReadings& burn, Lines& expect) {
   expect.add(
-      "host_copy_gbps", least(burn.gpus, [](const GpuBurn& gpu) {
+      "host_copy_gbps", best(burn.gpus, [](const GpuBurn& gpu) {
         const PhaseRun* phase = gpu.phase(kPciePhase);
         const CopyRun run = phase != nullptr ? phase->copies.value_or(CopyRun{}) : CopyRun{};
         return static_cast<int>(

@@ -21,7 +21,7 @@ constexpr std::string_view kMissing = "-";
 bool varies_anyway(std::string_view key) {
   return is_one_of(key, {"measured_at",
                          "index",
-                         "sensors",
+                         "dump",
                          "telemetry",
                          "counters_before",
                          "counters_after",
@@ -63,7 +63,7 @@ std::string item_name(const JsonView& item, std::size_t place, const GpuNames& g
   if (const auto identity = item.find("identity")) {
     int index = 0;
     read_member(*identity, "index", index);
-    return gpus.at(index);
+    return gpus.contains(index) ? gpus.at(index) : strf("GPU {}", index);
   }
   std::vector<std::string> parts;
   for (const char* key :
@@ -74,7 +74,11 @@ std::string item_name(const JsonView& item, std::size_t place, const GpuNames& g
 }
 
 void flatten(const JsonView& json, const std::string& path, const GpuNames& gpus, Facts& facts) {
-  if (json.is_object() && !json.find("absent")) {
+  if (path.ends_with(".sensors")) {
+    // A link parks at a lower generation, but keeps its width.
+    if (const auto width = json.find("pcie_width"))
+      flatten(*width, path + ".pcie_width", gpus, facts);
+  } else if (json.is_object() && !json.find("absent")) {
     for (const std::string& key : json.keys()) {
       const auto member = json.find(key);
       if (member && !varies_anyway(key)) flatten(*member, strf("{}.{}", path, key), gpus, facts);
@@ -99,6 +103,7 @@ Facts facts_of(const Readings& readings, Section section, const GpuNames& gpus) 
   Facts facts;
   if (const auto part = root.find(name_of(section)))
     flatten(*part, std::string{name_of(section)}, gpus, facts);
+  facts.erase("health.kernel_log.source");
   // The burn repeats these from the health readings.
   std::erase_if(facts, [&](const auto& fact) {
     const std::string& path = fact.first;
@@ -111,12 +116,7 @@ Facts facts_of(const Readings& readings, Section section, const GpuNames& gpus) 
 
 std::map<int, GpuIdentity> gpus_of(const Readings& readings) {
   std::map<int, GpuIdentity> gpus;
-  const auto take = [&](const auto& section) {
-    if (!section) return;
-    for (const auto& gpu : section->gpus) gpus.try_emplace(gpu.identity.index, gpu.identity);
-  };
-  take(readings.health);
-  take(readings.burn);
+  for (const GpuIdentity& gpu : readings.gpus()) gpus.try_emplace(gpu.index, gpu);
   return gpus;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "rules/baselines.hpp"
 #include "rules/policy.hpp"
 
 namespace assay::rules {
@@ -13,6 +14,7 @@ namespace assay::rules {
 struct Context {
   const Readings& readings;
   const Policy& policy;
+  const Baselines& baselines;
 };
 
 struct Outcome {

@@ -5,6 +5,9 @@
 namespace assay::rules {
 namespace {
 
+// A card starts to slow down at its limit, so under load it can overshoot that a little.
+constexpr int kOvershootC = 2;
+
 struct Heat {
   const Reading<int>& core_c;
   const Reading<int>& margin_c;
@@ -78,13 +81,13 @@ Outcome pass_throttle(std::uint64_t reasons) {
 
 MaybeOutcome judge_temperature(const GpuHealth& gpu, const Context& context) {
   const GpuSensors& now = gpu.sensors;
+  const bool busy = gpu.compute_processes.value_or(0) > 0;
+  const int grace_c = busy ? kOvershootC : 0;
   return judge_heat({now.temperature_c, now.temperature_margin_c, now.memory_temperature_c},
-                    gpu.limits, context.policy.limits, 0);
+                    gpu.limits, context.policy.limits, grace_c);
 }
 
 MaybeOutcome judge_burn_temperature(const GpuBurn& gpu, const Context& context) {
-  // A card starts to slow down at its limit, so a peak can overshoot it a little.
-  constexpr int kOvershootC = 2;
   const Telemetry& seen = gpu.telemetry;
   return judge_heat(
       {seen.max_temperature_c, seen.min_temperature_margin_c, seen.max_memory_temperature_c},

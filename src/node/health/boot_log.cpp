@@ -14,6 +14,9 @@ namespace {
 
 constexpr const char* kBuffer = "/dev/kmsg";
 
+// What came before it cannot be about a GPU.
+bool has_driver_load(std::string_view text) { return contains(text, "NVRM: loading NVIDIA"); }
+
 Absent unreadable() {
   return {errno == EPERM || errno == EACCES ? Cause::no_permission : Cause::error,
           strf("cannot read {}: {}", kBuffer, std::strerror(errno))};
@@ -43,6 +46,7 @@ Reading<LogText> read_buffer() {
     log.text += strf("[{:12.6f}] {}\n", parse_number<double>(header[2]).value_or(0) / 1e6, message);
   }
   if (log.text.empty()) return Absent{Cause::error, strf("{} is empty", kBuffer)};
+  log.wrapped = log.wrapped && !has_driver_load(log.text);
   return log;
 }
 
@@ -52,8 +56,9 @@ std::optional<LogText> read_journal() {
   if (!journal.known() || journal->exit_code != 0 || !contains(journal->output, "kernel: ")) {
     return std::nullopt;
   }
-  return LogText{"journalctl --dmesg", journal->output,
-                 !contains(journal->output, "Linux version")};
+  const std::string& text = journal->output;
+  return LogText{"journalctl --dmesg", text,
+                 !contains(text, "Linux version") && !has_driver_load(text)};
 }
 
 }  // namespace
@@ -62,7 +67,9 @@ Reading<LogText> read_boot_log() {
   Reading<LogText> buffer = read_buffer();
   if (buffer.known() && !buffer->wrapped) return buffer;
   const auto journal = read_journal();
-  if (journal && (!buffer.known() || !journal->wrapped)) return *journal;
+  if (journal &&
+      (!buffer.known() || !journal->wrapped || journal->text.size() > buffer->text.size()))
+    return *journal;
   return buffer;
 }
 

@@ -119,7 +119,9 @@ class Parser {
         std::find_if(log_.events.begin(), log_.events.end(),
                      [&](const KernelEvent& other) { return key(other) == key(event); });
     if (same == log_.events.end()) {
-      if (log_.events.size() == kMostEvents) {
+      // A program's errors can be of many kinds, and must leave room for the gravest.
+      const bool grave = event.kind != EventKind::xid || event.code == 64 || event.code == 79;
+      if (log_.events.size() >= kMostEvents + (grave ? kMostEvents / 4 : 0)) {
         log_.too_many_events = true;
       } else {
         log_.events.push_back(event);

@@ -4,8 +4,6 @@
 
 namespace assay {
 
-inline constexpr std::size_t kMaxLogBytes = std::size_t{256} << 20;
-
 // Finds the GPU and NVSwitch events in a kernel or fabric manager log, whatever prefixes its lines.
 KernelLog parse_kernel_log(std::string_view text);
 

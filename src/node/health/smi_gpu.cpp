@@ -104,10 +104,13 @@ Reading<std::uint64_t> ecc_errors(const SmiElement& gpu, std::string_view span, 
 }
 
 RowRemap row_remap(const SmiElement& gpu) {
-  const std::uint64_t uncorrectable = *gpu.count({"remapped_rows/remapped_row_unc"});
-  return {*gpu.count({"remapped_rows/remapped_row_corr"}) + uncorrectable,
-          *gpu.flag({"remapped_rows/remapped_row_pending"}),
-          *gpu.flag({"remapped_rows/remapped_row_failure"}), uncorrectable};
+  const auto corrected = gpu.count({"remapped_rows/remapped_row_corr"});
+  const auto uncorrectable = gpu.count({"remapped_rows/remapped_row_unc"});
+  // A failure stands whatever else is unreadable.
+  const bool failed = *gpu.flag({"remapped_rows/remapped_row_failure"});
+  const bool pending = !failed && *gpu.flag({"remapped_rows/remapped_row_pending"});
+  return {corrected.value_or(0) + uncorrectable.value_or(0), pending, failed,
+          uncorrectable.value_or(0)};
 }
 
 RetiredPages retired_pages(const SmiElement& gpu) {
@@ -229,6 +232,14 @@ GpuHealth read_smi_gpu(pugi::xml_node node) {
   for (const char* part : {"ecc_mode", "ecc_errors", "temperature", "pci"}) {
     if (!gpu.has(part)) health.stopped = {Cause::error, strf("the dump has no <{}>", part)};
   }
+  const auto expect = [](auto& reading, const char* what) {
+    if (reading.why().absent != Cause::not_in_dump) return;
+    reading = Absent{Cause::error, strf("the dump lacks {}", what)};
+  };
+  expect(health.ecc.volatile_uncorrectable, "the volatile ECC counts");
+  expect(health.ecc.volatile_correctable, "the volatile ECC counts");
+  expect(health.sensors.temperature_c, "the temperature");
+  if (gpu.has("remapped_rows")) expect(health.row_remap, "the flags of its remapped rows");
   if (lost) health.stopped = {Cause::gpu_lost, "nvidia-smi printed 'GPU is lost'"};
   return health;
 }

@@ -12,22 +12,25 @@
 namespace assay {
 namespace {
 
-constexpr int kRequests = 8;
-constexpr Seconds kInterval{0.05};
+// Forty pings all come back from a path with 10% loss once in 70 times. Any loss is then measured
+// on enough more to be judged.
+constexpr int kFirstRequests = 40;
+constexpr int kMoreRequests = 160;
+constexpr Seconds kInterval{0.02};
 constexpr Seconds kLastWait{1.5};
 
-void exchange(const EchoSocket& socket, Echoes& echoes) {
+void exchange(const EchoSocket& socket, int requests, Echoes& echoes,
+              std::vector<double>& round_trips_ms) {
   std::map<std::uint16_t, Instant> unanswered;
-  std::vector<double> round_trips_ms;
-  for (std::uint16_t sequence = 0; sequence < kRequests; ++sequence) {
+  for (int i = 0; i < requests; ++i) {
     const Instant sent_at = now();
-    ++echoes.sent;
+    const auto sequence = static_cast<std::uint16_t>(echoes.sent++);
     if (socket.send_request(sequence)) {
       unanswered[sequence] = sent_at;
     } else {
       echoes.error = std::strerror(errno);
     }
-    const bool last = sequence + 1 == kRequests;
+    const bool last = i + 1 == requests;
     const Instant deadline = sent_at + (last ? kLastWait : kInterval);
     while (now() < deadline && (!last || !unanswered.empty())) {
       const auto reply = socket.receive_reply(deadline);
@@ -37,12 +40,19 @@ void exchange(const EchoSocket& socket, Echoes& echoes) {
     }
   }
   echoes.received = static_cast<int>(round_trips_ms.size());
-  if (echoes.received > 0) echoes.median_rtt_ms = median(round_trips_ms);
+}
+
+void measure_loss(const EchoSocket& socket, Echoes& echoes) {
+  std::vector<double> round_trips_ms;
+  exchange(socket, kFirstRequests, echoes, round_trips_ms);
+  if (echoes.received == 0) return;
+  if (echoes.received < echoes.sent) exchange(socket, kMoreRequests, echoes, round_trips_ms);
+  echoes.median_rtt_ms = median(round_trips_ms);
 }
 
 // A packet's size is its sequence number, so a late reply cannot be taken for another size's.
 bool answers_size(const EchoSocket& socket, int size, Seconds patience) {
-  constexpr int kTries = 4;  // so that ordinary loss is not taken for a limit
+  constexpr int kTries = 6;  // so that ordinary loss is not taken for a limit
   for (int i = 0; i < kTries && size <= socket.path_mtu(); ++i) {
     socket.send_request(static_cast<std::uint16_t>(size), size);
     for (const Instant deadline = now() + patience; now() < deadline;) {
@@ -54,7 +64,7 @@ bool answers_size(const EchoSocket& socket, int size, Seconds patience) {
 
 std::optional<PathMtu> find_path_mtu(const EchoSocket& socket, double rtt_ms) {
   constexpr int kSurelyPasses = 56;  // the size of the first pings
-  const Seconds patience{std::min(0.05 + 2 * rtt_ms / 1000, 0.8)};
+  const Seconds patience{std::min(0.03 + 2 * rtt_ms / 1000, 0.6)};
   int believed = socket.path_mtu();
   if (believed <= kSurelyPasses) return std::nullopt;
   // Follow the routers' corrections, of which there can be one from each.
@@ -79,7 +89,7 @@ Probe probe_address(const std::string& name, const addrinfo& target, const std::
   Echoes echoes{.address = address_text(target)};
   EchoSocket socket{target.ai_family};
   if (socket.aim(target, interface)) {
-    exchange(socket, echoes);
+    measure_loss(socket, echoes);
     if (echoes.median_rtt_ms) {
       probe.mtu = find_path_mtu(socket, *echoes.median_rtt_ms);
     } else if (on_link) {

@@ -30,23 +30,57 @@ void check_encoding(std::string_view bytes, const ReleaseRules& rules) {
 }
 
 void check_types(const TomlValues& values) {
-  const auto require = [&](const char* key, Kind kind, const char* what) {
-    const auto value = values.find({key});
+  const auto require = [&](const TomlKey& key, Kind kind, const char* what) {
+    const auto value = values.find(key);
     if (value != values.end() && value->second.kind != kind) {
-      throw InputError(strf("'{}' must be {}", key, what));
+      throw InputError(strf("'{}' must be {}", join(key, "."), what));
     }
   };
-  require("version", Kind::integer, "a number without quotes");
-  require("imports", Kind::list, "a list");
-  require("disabled_plugins", Kind::list, "a list");
-  require("required_plugins", Kind::list, "a list");
-  require("plugins", Kind::table, "a table");
+  for (const char* key : {"version", "oom_score", "grpc.uid", "grpc.gid",
+                          "grpc.max_recv_message_size", "grpc.max_send_message_size"}) {
+    require(split(key, '.'), Kind::integer, "a number without quotes");
+  }
+  for (const char* key :
+       {"root", "state", "temp", "grpc.address", "debug.level", "metrics.address"}) {
+    require(split(key, '.'), Kind::text, "text in quotes");
+  }
+  for (const char* key : {"imports", "disabled_plugins", "required_plugins"})
+    require({key}, Kind::list, "a list");
+  for (const char* key : {"plugins", "grpc", "debug", "metrics"})
+    require({key}, Kind::table, "a table");
+}
+
+bool reaches(const fs::path& pattern, const fs::path& path) {
+  return fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME) == 0;
+}
+
+// Beside a file of its name if there is one, or else in conf.d, or else wherever is imported last.
+// A candidate such as new.toml.tmp is judged under the name that the toolkit would give it.
+std::string place_drop_in(const ConfigSource& source, const std::string& name,
+                          const std::vector<fs::path>& imports) {
+  const fs::path file = name.ends_with(".toml") ? name : kToolkitDropIn;
+  fs::path best = fs::path{source.config}.parent_path() / "conf.d" / file;
+  int best_rank = 0;
+  for (const fs::path& pattern : imports) {
+    const fs::path path = pattern.parent_path() / file;
+    const int rank = path_exists(source.root + path.string())    ? 3
+                     : path.parent_path().filename() == "conf.d" ? 2
+                                                                 : 1;
+    if (!reaches(pattern, path) || rank < best_rank) continue;
+    best = path;
+    best_rank = rank;
+  }
+  return best;
 }
 
 class Walker {
  public:
-  Walker(const ConfigSource& source, const ReleaseRules& rules)
-      : source_(&source), rules_(&rules) {}
+  // The drop-in, if there is one, stands at `drop_in_path`.
+  Walker(const ConfigSource& source, const ReleaseRules& rules, std::string drop_in_path)
+      : source_(&source), rules_(&rules), drop_in_path_(std::move(drop_in_path)) {}
+
+  // The imports' patterns, as full paths.
+  const std::vector<fs::path>& imports() const { return imports_; }
 
   ConfigFiles walk() {
     // With no file at all, containerd runs on its defaults.
@@ -57,12 +91,16 @@ class Walker {
         throw Unavailable(Cause::error, strf("the imports reach more than {} files", kMostFiles));
       }
     }
+    if (!files_.refusal && !drop_in_path_.empty() && seen_.insert(drop_in_path_).second) {
+      files_.unimported_drop_in = drop_in_path_;
+      load(drop_in_path_);
+    }
     if (!files_.refusal) find_unimported();
     return files_;
   }
 
  private:
-  std::string on_disk(const std::string& path) const { return source_->root + path; }
+  std::string on_disk(const std::string& path) const { return path_under(source_->root, path); }
 
   std::string bytes_of(const std::string& path) const {
     if (source_->drop_in && path == drop_in_path_) return source_->drop_in->bytes;
@@ -121,15 +159,8 @@ class Walker {
         matches.insert(match.substr(root.size()));
       }
     }
-    if (source_->drop_in && drop_in_path_.empty()) {
-      const auto fits = [&](const std::string& name) {
-        return fnmatch(path.filename().c_str(), name.c_str(), 0) == 0;
-      };
-      // A candidate such as new.toml.tmp is judged under the name that the toolkit would give it.
-      const std::string name =
-          fits(source_->drop_in->name) ? source_->drop_in->name : kToolkitDropIn;
-      if (fits(name)) matches.insert(drop_in_path_ = path.parent_path() / name);
-    }
+    imports_.push_back(path);
+    if (reaches(path, drop_in_path_)) matches.insert(drop_in_path_);
     pending_.insert(pending_.end(), matches.begin(), matches.end());
   }
 
@@ -138,9 +169,6 @@ class Walker {
     std::set<std::string> paths;
     for (const std::string& name : list_folder(on_disk(folder))) {
       if (name.ends_with(".toml")) paths.insert(folder / name);
-    }
-    if (source_->drop_in && drop_in_path_.empty()) {
-      paths.insert(drop_in_path_ = folder / source_->drop_in->name);
     }
     for (const std::string& path : paths) {
       if (seen_.contains(path)) continue;
@@ -154,16 +182,32 @@ class Walker {
 
   const ConfigSource* source_;
   const ReleaseRules* rules_;
+  std::string drop_in_path_;
+  std::vector<fs::path> imports_;
   ConfigFiles files_;
   std::deque<std::string> pending_;
   std::set<std::string> seen_;
-  std::string drop_in_path_;
 };
 
 }  // namespace
 
+std::string path_under(const std::string& root, fs::path path) {
+  constexpr int kMostLinks = 8;
+  std::error_code not_a_link;
+  for (int i = 0; i < kMostLinks && !root.empty(); ++i) {
+    const fs::path target = fs::read_symlink(root + path.string(), not_a_link);
+    if (not_a_link) break;
+    path = (path.parent_path() / target).lexically_normal();
+  }
+  return root + path.string();
+}
+
 ConfigFiles read_config_files(const ConfigSource& source, const ReleaseRules& rules) {
-  return Walker{source, rules}.walk();
+  Walker as_it_is{source, rules, ""};
+  ConfigFiles files = as_it_is.walk();
+  if (!source.drop_in) return files;
+  return Walker{source, rules, place_drop_in(source, source.drop_in->name, as_it_is.imports())}
+      .walk();
 }
 
 }  // namespace assay

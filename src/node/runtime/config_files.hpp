@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "core/runtime_readings.hpp"
 #include "node/runtime/release_rules.hpp"
 #include "node/runtime/toml_file.hpp"
@@ -27,7 +29,11 @@ struct ConfigFiles {
   std::vector<ParsedFile> loaded;      // in containerd's order
   std::vector<ParsedFile> unimported;  // drop-ins that no import reaches
   std::optional<ConfigRefusal> refusal;
+  std::optional<std::string> unimported_drop_in;  // loaded last all the same
 };
+
+// Where a file is on this host. If it is a link, that is followed within `root`.
+std::string path_under(const std::string& root, std::filesystem::path path);
 
 // Follows the imports breadth first, as containerd does. Throws Unavailable for a file that this
 // user cannot read.

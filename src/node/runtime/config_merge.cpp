@@ -69,12 +69,14 @@ class Merger {
 
   ContainerdConfig finish(const ConfigFiles& files) {
     if (files.refusal && !config_.refusal) config_.refusal = files.refusal;
+    config_.unimported_drop_in = files.unimported_drop_in;
     check_version();
     for (const ParsedFile& parsed : files.loaded) check_plugin_names(parsed);
     if (config_.refusal) return config_;
 
     const Table cri = effective_table();
     read_settings(cri);
+    check_settings(cri);
     for (const ParsedFile& parsed : files.loaded) find_lost(parsed, cri, false);
     for (const ParsedFile& parsed : files.unimported) find_lost(parsed, cri, true);
     return config_;
@@ -181,6 +183,27 @@ class Merger {
            text_of(cri, {"containerd", "runtimes", name, "runtime_type"},
                    name == "runc" && built_in_runc ? kRuncType : ""),
            text_of(cri, {"containerd", "runtimes", name, "options", "BinaryName"}, "")});
+      const std::string spec =
+          text_of(cri, {"containerd", "runtimes", name, "base_runtime_spec"}, "");
+      if (!spec.empty()) config_.runtimes.back().base_spec = spec;
+    }
+  }
+
+  // The best known of the plugin's own objections.
+  void check_settings(const Table& cri) {
+    const auto mirror = cri.upper_bound({"registry", "mirrors"});
+    const bool has_mirrors =
+        mirror != cri.end() && mirror->first.size() > 2 && mirror->first[1] == "mirrors";
+    if (has_mirrors && !text_of(cri, {"registry", "config_path"}, "").empty()) {
+      config_.cri_refusal = "registry.mirrors cannot be set together with registry.config_path";
+    }
+    for (const CriRuntime& runtime : config_.runtimes) {
+      if (!rules_->second_generation && runtime.name == config_.default_runtime &&
+          runtime.type != "io.containerd.runtime.v1.linux" &&
+          text_of(cri, {"systemd_cgroup"}, "") == "true") {
+        config_.cri_refusal =
+            "systemd_cgroup is for the old v1 runtime; use SystemdCgroup in the runtime's options";
+      }
     }
   }
 
@@ -200,10 +223,9 @@ class Merger {
     for (const std::string_view plugin : {kShortCri, kCri, kCriRuntime}) {
       for (const auto& [key, value] : table_of(parsed.values, plugin)) {
         if (value.kind == TomlValue::Kind::table || cri.contains(key) || key.empty()) continue;
-        // In 2.x the old table keeps the settings of images and streaming, which are not ours.
-        const bool stays =
-            rules_->second_generation && plugin == kCri &&
-            (key.size() < 2 || !is_one_of(key[1], {"runtimes", "default_runtime_name"}));
+        // Of the old table, 2.x itself still reads the streaming server's settings.
+        const bool stays = rules_->second_generation && plugin == kCri &&
+                           (contains(key[0], "stream") || key[0] == "disable_tcp_service");
         const bool as_default = key.back() == "default_runtime_name" && value.text() == "runc";
         if (stays || as_default) continue;
         const bool is_runtime = key.size() > 3 && key[1] == "runtimes";

@@ -15,6 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool has_config(const ConfigSource& source) {
+  return path_exists(path_under(source.root, source.config));
+}
+
 Reading<std::string> find_version(const RuntimeOptions& options) {
   const ConfigSource& source = options.source;
   if (!options.containerd_version.empty()) return options.containerd_version;
@@ -23,12 +27,12 @@ Reading<std::string> find_version(const RuntimeOptions& options) {
   if (!source.root.empty()) {
     const auto packages = read_packages(source.root, {"containerd", "containerd.io"}).value_or({});
     if (!packages.empty() && parse_release(packages[0].version)) return packages[0].version;
-    if (!path_exists(source.root + source.config) && !source.drop_in) {
+    if (!has_config(source) && !source.drop_in) {
       return Absent{Cause::unsupported};
     }
   }
   Reading<std::string> installed = installed_containerd_version();
-  const bool has_files = source.drop_in || path_exists(source.root + source.config);
+  const bool has_files = source.drop_in || has_config(source);
   return installed.unsupported() && has_files ? unknown : installed;
 }
 
@@ -36,6 +40,10 @@ ContainerdConfig read_config(const ConfigSource& source, const std::string& vers
   const ReleaseRules rules{version};
   ContainerdConfig config = merge_config(read_config_files(source, rules), rules);
   for (CriRuntime& runtime : config.runtimes) {
+    if (runtime.base_spec && !path_exists(path_under(source.root, *runtime.base_spec))) {
+      config.cri_refusal =
+          strf("there is no {}, the base_runtime_spec of {}", *runtime.base_spec, runtime.name);
+    }
     if (source.root.empty() && !runtime.binary.empty()) {
       runtime.binary_found = !find_program(runtime.binary).empty();
     }
@@ -57,18 +65,16 @@ RuntimeOptions::RuntimeOptions(const RuntimeRequest& request)
       throw InputError(strf("--root: {} is not a folder", request.root));
     }
     source.root = fs::canonical(request.root);
-    if (!path_exists(source.root + source.config) && path_exists(source.root + "/config.toml")) {
-      throw InputError(
-          strf("--root: expected the folder that holds etc/containerd/, and {} holds "
-               "config.toml itself",
-               request.root));
+    if (!has_config(source) && (path_exists(source.root + "/config.toml") ||
+                                path_exists(source.root + "/containerd/config.toml"))) {
+      throw InputError("--root: expected the folder above etc/, and this one is deeper");
     }
   }
   if (!request.config.empty()) {
     source.config =
         (request.root.empty() ? fs::absolute(request.config) : fs::path{"/"} / request.config)
             .lexically_normal();
-    if (!path_exists(source.root + source.config)) {
+    if (!has_config(source)) {
       throw InputError(strf("--containerd-config: there is no {}", source.root + source.config));
     }
   }
@@ -87,7 +93,9 @@ RuntimeReadings collect_runtime(const RuntimeOptions& options) {
       .containerd_version = find_version(options)};
   if (source.drop_in) readings.drop_in = source.drop_in->name;
   for (const char* name : {"dockerd", "crio", "podman", "kubelet"}) {
-    if (!files_alone && !find_program(name).empty()) readings.programs.emplace_back(name);
+    const bool found = files_alone ? path_exists(strf("{}/usr/bin/{}", source.root, name))
+                                   : !find_program(name).empty();
+    if (found) readings.programs.emplace_back(name);
   }
 
   readings.config = attempt([&] { return read_config(source, *readings.containerd_version); });

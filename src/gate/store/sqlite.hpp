@@ -1,9 +1,10 @@
 #pragma once
 
-// Owned SQLite handles. Failures throw StoreError.
+// An owned SQLite connection, for one thread at a time. Failures throw StoreError.
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,7 +15,7 @@ struct sqlite3_stmt;
 
 namespace assay::gate {
 
-class Database {
+class Sqlite {
  public:
   using Value = std::variant<std::int64_t, std::string_view>;
 
@@ -26,16 +27,21 @@ class Database {
     std::string text(int column) const;
 
    private:
-    friend class Database;
+    friend class Sqlite;
     explicit Rows(sqlite3_stmt* statement);
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;  // reset, not freed
   };
 
-  explicit Database(const std::string& path);
+  explicit Sqlite(const std::string& path);
+  static bool usable() { return true; }
 
-  Rows query(std::string_view sql, std::initializer_list<Value> values = {}) const;
+  // The statement is kept for next time, so `sql` must be a literal. Text that is bound must
+  // outlive the rows.
+  Rows query(const char* sql, std::initializer_list<Value> values = {});
   // For statements with no parameters and no results.
   void execute(const char* sql) const;
+  // Makes each commit survive a power cut.
+  void make_durable() const;
 
   // Commits if `work` returns, and rolls back if anything throws.
   template <class Work>
@@ -54,6 +60,7 @@ class Database {
   void roll_back() const noexcept;
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };
 
 }  // namespace assay::gate

@@ -1,0 +1,64 @@
+// Decisions that are printed and not stored.
+
+#include "gate/decide.hpp"
+
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+#include "gate/cli/verbs.hpp"
+#include "gate/ledger/trial.hpp"
+#include "platform/clock.hpp"
+#include "platform/files.hpp"
+#include "platform/terminal.hpp"
+
+namespace assay::gate {
+
+void add_decide(CommandLine& line) {
+  struct Flags {
+    std::string report;
+    PolicyFlag policy;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Command command = line.add("decide", "Print the answer for one report as JSON, storing nothing",
+                             "assay-gate decide report.json --policy policy.yaml");
+  command.option({"file", "FILE", "The report; - for standard input", "", true}, flags->report);
+  flags->policy.add_to(command);
+  command.on_run([flags] {
+    const rules::Policy policy = rules::parse_policy(flags->policy.text());
+    const Answer answer =
+        decide(load_file(flags->report, kMaxJsonBytes, parse_report), policy, wall_clock());
+    write_file("-", to_json(answer) + '\n');
+    return exit_code_of(answer.decision);
+  });
+}
+
+void add_try_policy(CommandLine& line) {
+  struct Flags {
+    StoreFlag store;
+    PolicyFlag policy;
+    bool all = false;
+    std::string json;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Command command = line.add("try-policy", "Show which stored decisions a policy would change",
+                             "assay-gate try-policy --store gate.db --policy new.yaml");
+  flags->store.add_to(command);
+  flags->policy.add_to(command, true);
+  command.flag("--all", flags->all, "Every stored report, not only each node's current one");
+  command.option({"--json", "FILE", "Also write the changes here; - for standard output"},
+                 flags->json);
+  command.on_run([flags] {
+    const rules::Policy policy = rules::parse_policy(flags->policy.text());
+    const Trial trial = try_policy(*flags->store.open(), policy, flags->all);
+    const Terminal terminal = flags->json == "-" ? Terminal::err() : Terminal::out();
+    for (const ChangedDecision& change : trial.changes) {
+      terminal.line(printable(strf("{}: {} -> {}: {}", change.node_id, name_of(change.before),
+                                   name_of(change.after), change.reason)));
+    }
+    terminal.line(
+        strf("{} of {} would change.", trial.changes.size(), counted(trial.reports, "decision")));
+    if (!flags->json.empty()) write_file(flags->json, to_json(trial) + '\n');
+    return trial.changes.empty() ? kExitPass : kExitWarn;
+  });
+}
+
+}  // namespace assay::gate

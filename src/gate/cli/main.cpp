@@ -1,0 +1,13 @@
+#include "gate/cli/verbs.hpp"
+
+int main(int argc, char** argv) {
+  using namespace assay::gate;
+  assay::CommandLine line{"assay-gate", "Decides PROVISION, HOLD or RMA from a node's readings."};
+  add_serve(line);
+  add_lambda(line);
+  add_decide(line);
+  add_try_policy(line);
+  add_token(line);
+  add_backups(line);
+  return line.run(argc, argv);
+}

@@ -1,0 +1,147 @@
+// The two ways to run the gate.
+
+#include <condition_variable>
+#include <csignal>
+#include <thread>
+
+#include "core/error.hpp"
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "gate/cli/verbs.hpp"
+#include "gate/http/lambda.hpp"
+#include "gate/http/server.hpp"
+#include "gate/ledger/tokens.hpp"
+#include "gate/log.hpp"
+#include "platform/clock.hpp"
+#include "platform/files.hpp"
+#include "platform/host.hpp"
+
+namespace assay::gate {
+namespace {
+
+struct Flags {
+  std::string listen = "127.0.0.1:8080";
+  std::string tls_certificate;
+  std::string tls_key;
+  StoreFlag store;
+  PolicyFlag policy;
+  WebhookFlags webhook;
+};
+
+// Returns whether more may be waiting.
+bool announce(Store& store, const Webhook& webhook, Metrics& metrics) {
+  constexpr int kAtOnce = 5;
+  Deliveries round;
+  try {
+    round = deliver_announcements(store, webhook, kAtOnce);
+  } catch (const std::runtime_error& error) {
+    round.failure = error.what();
+  }
+  metrics.count_deliveries(round.sent, int{!round.failure.empty()});
+  if (!round.failure.empty()) log(Level::warning, "the webhook was not sent: " + round.failure);
+  return round.sent == kAtOnce;
+}
+
+std::jthread keep_announcing(Store& store, const Webhook& webhook, Metrics& metrics) {
+  return std::jthread{[&store, webhook, &metrics](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock{mutex};
+    std::condition_variable_any sleep;
+    while (!stop.stop_requested()) {
+      if (announce(store, webhook, metrics)) continue;
+      sleep.wait_for(lock, stop, std::chrono::milliseconds{500}, [] { return false; });
+    }
+  }};
+}
+
+int run_serve(const Flags& flags) {
+  Listener listener{flags.listen};
+  listener.tls_certificate = flags.tls_certificate;
+  listener.tls_key = flags.tls_key;
+  if (flags.tls_certificate.empty() != flags.tls_key.empty()) {
+    throw InputError("--tls-cert and --tls-key go together");
+  }
+  const std::string policy = flags.policy.text();
+  const auto webhook = flags.webhook.webhook();
+  const std::string needs_tokens = strf(
+      "--listen: {} is not loopback, and with no tokens anyone who reached the gate could "
+      "provision a node. Make one with assay-gate token create",
+      listener.host);
+  const std::string& address = flags.store.address;
+  if (!listener.loopback && !contains(address, "://") && !path_exists(address))
+    throw InputError(needs_tokens);
+  const auto store = open_store(address, true);
+  const Ledger ledger{*store, policy, webhook.has_value()};
+  if (!listener.loopback && !has_tokens(*store)) throw InputError(needs_tokens);
+  if (!listener.loopback && flags.tls_key.empty()) {
+    log(Level::warning, "without --tls-cert, tokens cross the network in the clear");
+  }
+
+  std::signal(SIGPIPE, SIG_IGN);  // a log reader that goes away must not end the gate
+  std::signal(SIGXFSZ, SIG_IGN);  // nor a limit on the store's size
+  Api api{ledger, listener.loopback, wall_clock};
+  const std::jthread announcer =
+      webhook ? keep_announcing(*store, *webhook, api.metrics()) : std::jthread{};
+  serve(listener, api);
+  return kExitPass;
+}
+
+int run_lambda(const Flags& flags) {
+  const std::string runtime_address = environment("AWS_LAMBDA_RUNTIME_API");
+  if (runtime_address.empty())
+    throw InputError("AWS_LAMBDA_RUNTIME_API is not set; this command runs in Lambda");
+  const LambdaRuntime runtime{runtime_address};
+  std::unique_ptr<Store> store;
+  std::optional<Webhook> webhook;
+  std::optional<Ledger> ledger;
+  try {
+    if (!contains(flags.store.address, "://")) {
+      throw InputError(
+          "--store: a function's files do not last; set ASSAY_STORE to dynamodb://TABLE");
+    }
+    webhook = flags.webhook.webhook();
+    store = open_store(flags.store.address, true);
+    ledger.emplace(*store, flags.policy.text(), webhook.has_value());
+  } catch (const std::runtime_error& error) {
+    runtime.report_start_failure(error.what());
+    throw;
+  }
+  Api api{*ledger, false, wall_clock};
+  runtime.serve(api, [&] {
+    if (webhook) announce(*store, *webhook, api.metrics());
+  });
+  return kExitPass;
+}
+
+std::shared_ptr<Flags> add_common_flags(Command& command) {
+  auto flags = std::make_shared<Flags>();
+  flags->store.add_to(command);
+  flags->policy.add_to(command);
+  flags->webhook.add_to(command);
+  return flags;
+}
+
+}  // namespace
+
+void add_serve(CommandLine& line) {
+  Command command =
+      line.add("serve", "Take reports over HTTP, decide and store them, and show the fleet",
+               "assay-gate serve --store gate.db --policy policy.yaml");
+  const auto flags = add_common_flags(command);
+  command.option(
+      {"--listen", "HOST:PORT", "Any address but loopback needs tokens; port 0 picks a free one"},
+      flags->listen);
+  command.option({"--tls-cert", "FILE", "Serve HTTPS with this PEM certificate chain"},
+                 flags->tls_certificate);
+  command.option({"--tls-key", "FILE", "Its private key"}, flags->tls_key);
+  command.on_run([flags] { return run_serve(*flags); });
+}
+
+void add_lambda(CommandLine& line) {
+  Command command = line.add("lambda", "Answer API Gateway's events, as an AWS Lambda function",
+                             "assay-gate lambda --store dynamodb://assay-gate");
+  const auto flags = add_common_flags(command);
+  command.on_run([flags] { return run_lambda(*flags); });
+}
+
+}  // namespace assay::gate

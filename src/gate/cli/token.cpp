@@ -1,0 +1,112 @@
+// Tokens are managed on the store itself, so no token can make another.
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+#include "gate/cli/verbs.hpp"
+#include "gate/ledger/format.hpp"
+#include "gate/ledger/tokens.hpp"
+#include "platform/clock.hpp"
+#include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "platform/terminal.hpp"
+
+namespace assay::gate {
+namespace {
+
+struct Flags {
+  StoreFlag store;
+  std::string role;
+  std::vector<std::string> names;
+  std::string names_file;
+  std::string id;
+  std::string json;
+};
+
+Actor local_user() {
+  const std::string user =
+      environment("SUDO_USER").empty() ? environment("USER") : environment("SUDO_USER");
+  return {strf("{}@{}", user, host_name()), wall_clock()};
+}
+
+int create(const Flags& flags) {
+  const auto role = parse_enum<Role>("role", flags.role);
+  std::vector<std::string> names = flags.names;
+  if (!flags.names_file.empty()) {
+    for (const std::string& name :
+         split(read_text_file(flags.names_file, std::size_t{32} << 20), '\n')) {
+      if (!name.empty()) names.push_back(name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (names.empty()) throw InputError("--name: say which node, person or program it is for");
+  if (names.size() > 1 && flags.json.empty()) throw InputError("several tokens need --json FILE");
+  for (const std::string& name : names) check_id("--name", name);
+
+  WholeFile file{flags.json.empty() ? "-" : flags.json};
+  const auto store = open_store(flags.store.address, true);
+  migrate(*store);
+  std::vector<std::string> members;
+  std::string secret;
+  for (const std::string& name : names) {
+    secret = make_token(*store, role, name, local_user());
+    members.push_back(strf(" {}: {}", json_string(name), json_string(secret)));
+  }
+  file.append(flags.json.empty() ? secret + '\n' : strf("{{\n{}\n}}\n", join(members, ",\n")));
+  file.finish(true);
+  return kExitPass;
+}
+
+int list(const Flags& flags) {
+  const std::vector<Token> tokens = list_tokens(*flags.store.open());
+  const Terminal terminal = flags.json == "-" ? Terminal::err() : Terminal::out();
+  for (const Token& token : tokens) {
+    terminal.line(strf("{}  {:8}  {}  {}{}", token.id, name_of(token.role),
+                       format_timestamp(token.made_at), printable(token.name),
+                       token.revoked_at ? "  (revoked)" : ""));
+  }
+  if (!flags.json.empty())
+    write_file(flags.json, JsonObjectWriter{}.add("tokens", to_json(tokens)).text() + '\n');
+  return kExitPass;
+}
+
+int revoke(const Flags& flags) {
+  const Token token = revoke_token(*flags.store.open(), flags.id, local_user());
+  Terminal::out().line(
+      strf("Revoked the {} token of {}.", name_of(token.role), printable(token.name)));
+  return kExitPass;
+}
+
+}  // namespace
+
+void add_token(CommandLine& line) {
+  const auto flags = std::make_shared<Flags>();
+  Command token = line.add("token", "Make, list and revoke tokens", "assay-gate token list");
+
+  Command make = token.add("create", "Print a new token, which cannot be shown again",
+                           "assay-gate token create --role node --name gpu-001 > gpu-001.token");
+  make.option({"--role", "ROLE", "node, reader or operator", "", true}, flags->role);
+  make.option(
+      {"--name,--node", "NAME", "The node that it submits for, or who holds it; can be repeated"},
+      flags->names);
+  make.option({"--names-file", "FILE", "More names, one on each line"}, flags->names_file);
+  make.option({"--json", "FILE", "Write the tokens here, by name; - for standard output"},
+              flags->json);
+  flags->store.add_to(make);
+  make.on_run([flags] { return create(*flags); });
+
+  Command show = token.add("list", "Show each token's id, role and name", "assay-gate token list");
+  show.option({"--json", "FILE", "Also write the list here; - for standard output"}, flags->json);
+  flags->store.add_to(show);
+  show.on_run([flags] { return list(*flags); });
+
+  Command end =
+      token.add("revoke", "Refuse a token from now on", "assay-gate token revoke 3fa85f64c0de");
+  end.option({"id", "ID", "As token list shows it", "", true}, flags->id);
+  flags->store.add_to(end);
+  end.on_run([flags] { return revoke(*flags); });
+}
+
+}  // namespace assay::gate

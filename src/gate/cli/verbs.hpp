@@ -1,0 +1,38 @@
+#pragma once
+
+#include "gate/ledger/outbox.hpp"
+#include "platform/command_line.hpp"
+
+namespace assay::gate {
+
+void add_serve(CommandLine& line);
+void add_lambda(CommandLine& line);
+void add_decide(CommandLine& line);
+void add_try_policy(CommandLine& line);
+void add_token(CommandLine& line);
+void add_backups(CommandLine& line);
+
+// Flags that several verbs share.
+
+struct StoreFlag {
+  std::string address = "assay-gate.db";
+  void add_to(Command& command);
+  // One that is there already, brought up to this version's format.
+  std::unique_ptr<Store> open() const;
+};
+
+struct PolicyFlag {
+  std::string path;
+  void add_to(Command& command, bool required = false);
+  // Of a valid policy; empty for the built-in one.
+  std::string text() const;
+};
+
+struct WebhookFlags {
+  std::string url;
+  std::string secret_file;
+  void add_to(Command& command);
+  std::optional<Webhook> webhook() const;
+};
+
+}  // namespace assay::gate

@@ -1,0 +1,219 @@
+#include "gate/http/api.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+#include "gate/http/routes.hpp"
+#include "gate/log.hpp"
+#include "platform/clock.hpp"
+
+namespace assay::gate {
+namespace {
+
+enum class Access : std::uint8_t { anyone, submit, read, operate };
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // {} stands for one segment
+  Access access;
+  Response (*handler)(const Call&);
+  std::string_view parameters;
+};
+
+// data/openapi.json describes these.
+constexpr auto kRoutes = std::to_array<Route>({
+    {"POST", "/validate", Access::submit, post_report},
+    {"POST", "/v1/reports", Access::submit, post_report},
+    {"GET", "/v1/reports/{}", Access::read, get_report},
+    {"GET", "/v1/reports/{}/baselines", Access::read, get_baselines},
+    {"GET", "/v1/summary", Access::read, get_summary},
+    {"GET", "/v1/nodes", Access::read, list_nodes, "after limit decision cause search"},
+    {"GET", "/v1/nodes/{}", Access::read, get_node},
+    {"GET", "/v1/nodes/{}/history", Access::read, list_history, "after limit"},
+    {"POST", "/v1/nodes/{}/override", Access::operate, post_override},
+    {"GET", "/v1/gpus/{}", Access::read, get_gpu},
+    {"POST", "/v1/gpus/{}/clear", Access::operate, post_clear},
+    {"GET", "/v1/marks", Access::read, list_marks, "after limit"},
+    {"GET", "/v1/audit", Access::read, list_audit, "after limit"},
+    {"GET", "/v1/policies/{}", Access::read, get_policy},
+    {"GET", "/metrics", Access::read, get_metrics},
+    {"GET", "/healthz", Access::anyone, get_health},
+    {"GET", "/openapi.json", Access::anyone, get_openapi},
+    {"GET", "/", Access::anyone, get_page},
+    {"GET", "/web/{}", Access::anyone, get_page},
+});
+
+// The segment in the place of {}, or "" if the pattern has none. Nothing if it does not fit.
+std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
+  const auto gap = pattern.find("{}");
+  if (gap == std::string_view::npos)
+    return pattern == path ? std::optional<std::string_view>{""} : std::nullopt;
+  if (!path.starts_with(pattern.substr(0, gap))) return std::nullopt;
+  const std::string_view segment = path.substr(gap, path.find('/', gap) - gap);
+  if (segment.empty() || path.substr(gap + segment.size()) != pattern.substr(gap + 2))
+    return std::nullopt;
+  return segment;
+}
+
+// Only what a report could hold can name something, and no store is asked about anything else.
+std::string decode_word(std::string_view name, std::string_view encoded) {
+  std::string word = percent_decode(encoded);
+  if (!word.empty()) check_id(name, word);
+  if (contains(json_string(word), "\xEF\xBF\xBD") && !contains(word, "\xEF\xBF\xBD")) {
+    throw InputError(strf("{}: not valid UTF-8", name));
+  }
+  return word;
+}
+
+std::map<std::string, std::string> parse_query(std::string_view query, const Route& route) {
+  std::map<std::string, std::string> parameters;
+  const auto known = words(route.parameters);
+  if (known.empty()) return parameters;  // such as a cache-busting one
+  for (std::string& parameter : split(query, '&')) {
+    if (parameter.empty()) continue;
+    const std::string name = parameter.substr(0, parameter.find('='));
+    if (std::count(known.begin(), known.end(), name) == 0) {
+      throw InputError(unknown_word("parameter", name, known));
+    }
+    std::replace(parameter.begin(), parameter.end(), '+', ' ');
+    const std::string_view value = after(parameter, "=").value_or("");
+    parameters[name] = trim(percent_decode(value)).empty() ? "" : decode_word(name, value);
+  }
+  return parameters;
+}
+
+// A gate with no tokens trusts loopback, and any web page can make a browser send to loopback:
+// from its own origin, or by pointing its own name here.
+void refuse_other_sites(const Request& request) {
+  const std::string host = request.header("host");
+  const std::string origin = request.header("origin");
+  const std::string name =
+      host.starts_with('[') ? host.substr(0, host.find(']') + 1) : host.substr(0, host.find(':'));
+  const bool loopback =
+      is_one_of(name, {"localhost", "[::1]"}) ||
+      (name.starts_with("127.") && name.find_first_not_of("0123456789.") == std::string::npos);
+  const bool browser = !origin.empty() || request.header("user-agent").starts_with("Mozilla/");
+  if (browser && (!loopback || (!origin.empty() && after(origin, "://") != host))) {
+    throw Forbidden("a gate with no tokens answers only its own pages, at a loopback address");
+  }
+}
+
+bool allows(Role role, Access access) {
+  return role == Role::operator_ || access == (role == Role::node ? Access::submit : Access::read);
+}
+
+Response with_header(Response response, const std::string& name, const std::string& value) {
+  response.headers[name] = value;
+  return response;
+}
+
+}  // namespace
+
+Response error_response(int status, std::string_view message) {
+  return {status, JsonObjectWriter{}.add("error", json_string(message)).text() + '\n'};
+}
+
+struct Api::Trace {
+  std::string route = "other";
+  std::string caller;
+};
+
+Api::Api(const Ledger& ledger, bool may_be_open, Clock clock)
+    : ledger_(&ledger), may_be_open_(may_be_open), clock_(std::move(clock)) {}
+
+Response Api::handle(const Request& request) { return answer(request, true).value_or(Response{}); }
+
+std::optional<Response> Api::refuse_early(const Request& request) { return answer(request, false); }
+
+std::optional<Response> Api::answer(const Request& request, bool run) {
+  const Instant began = now();
+  Trace trace;
+  std::optional<Response> response;
+  std::string problem;
+  const auto refuse = [&](int status, const std::exception& error) {
+    response = error_response(status, error.what());
+  };
+  try {
+    response = dispatch(request, run, trace);
+  } catch (const InputError& error) {
+    refuse(400, error);
+  } catch (const Forbidden& error) {
+    refuse(403, error);
+  } catch (const NotFound& error) {
+    refuse(404, error);
+  } catch (const Conflict& error) {
+    refuse(409, error);
+  } catch (const StoreError& error) {
+    // The cause can name the database's host and user, and the caller may be anyone.
+    problem = error.what();
+    response =
+        with_header(error_response(503, "the store is not available; the gate's log says why"),
+                    "Retry-After", "1");
+  } catch (const std::exception& error) {
+    refuse(500, error);
+  }
+  if (!response) return response;
+
+  response->headers.emplace("Cache-Control", "no-store");
+  response->headers.emplace("X-Content-Type-Options", "nosniff");
+  metrics_.count_request(trace.route, response->status, seconds_since(began));
+  JsonObjectWriter fields;
+  write_member(fields, "method", request.method);
+  write_member(fields, "target", request.target.substr(0, 300));
+  write_member(fields, "status", response->status);
+  write_member(fields, "ms", seconds_since(began) * 1000);
+  write_member(fields, "peer", request.peer);
+  write_member(fields, "caller", trace.caller);
+  if (response->status >= 400 && problem.empty()) {
+    read_member(JsonDocument{response->body}.root(), "error", problem);
+  }
+  if (!problem.empty()) write_member(fields, "error", problem);
+  log(response->status >= 500 ? Level::error : Level::info, "request", fields);
+  return response;
+}
+
+std::optional<Response> Api::dispatch(const Request& request, bool run, Trace& trace) {
+  const std::string_view target = request.target;
+  const std::string_view path = target.substr(0, target.find('?'));
+  const auto* const route = std::find_if(kRoutes.begin(), kRoutes.end(),
+                                         [&](const Route& each) { return match(each.path, path); });
+  if (route == kRoutes.end()) throw NotFound("no such route; reports go to POST /validate");
+  trace.route = route->path;
+  if (route->method != (request.method == "HEAD" ? "GET" : request.method)) {
+    return with_header(error_response(405, strf("this route takes {}", route->method)), "Allow",
+                       std::string{route->method});
+  }
+
+  Role role = Role::operator_;
+  Actor actor{"loopback", clock_()};
+  if (route->access != Access::anyone) {
+    const auto credentials = words(request.header("authorization"));
+    const bool is_bearer = credentials.size() == 2 && lower(credentials[0]) == "bearer";
+    if (const auto token = is_bearer ? find_token(*ledger_->store, credentials[1]) : std::nullopt) {
+      role = token->role;
+      actor.name = token->name;
+      trace.caller = strf("{} {}", token->id, token->name);
+    } else if (may_be_open_ && !has_tokens(*ledger_->store)) {
+      refuse_other_sites(request);
+    } else {
+      return with_header(error_response(401, is_bearer ? "the token is unknown or revoked"
+                                                       : "this gate needs a bearer token"),
+                         "WWW-Authenticate", "Bearer");
+    }
+    if (!allows(role, route->access)) {
+      throw Forbidden(
+          strf("a {}'s token may not use {} {}", name_of(role), route->method, route->path));
+    }
+  }
+  if (!run) return std::nullopt;
+  if (request.body.size() > kMaxJsonBytes)
+    return error_response(413, "the body is larger than 8 MiB");
+
+  std::string id = decode_word("the id", match(route->path, path).value_or(""));
+  auto query = parse_query(after(target, "?").value_or(""), *route);
+  return route->handler(
+      {*ledger_, metrics_, request, std::move(id), std::move(query), role, actor});
+}
+
+}  // namespace assay::gate

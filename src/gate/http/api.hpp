@@ -1,0 +1,35 @@
+#pragma once
+
+#include "gate/http/message.hpp"
+#include "gate/http/metrics.hpp"
+#include "gate/ledger/ledger.hpp"
+
+namespace assay::gate {
+
+// The gate's routes, apart from any server. Safe to call from several threads.
+class Api {
+ public:
+  using Clock = std::function<Timestamp()>;
+
+  // If `may_be_open`, anyone is an operator until the first token is made.
+  Api(const Ledger& ledger, bool may_be_open, Clock clock);
+
+  // Answers, counts and logs.
+  Response handle(const Request& request);
+  // The refusal that a request would get whatever its body, so that a large one need not be read.
+  std::optional<Response> refuse_early(const Request& request);
+
+  Metrics& metrics() { return metrics_; }
+
+ private:
+  struct Trace;
+  std::optional<Response> dispatch(const Request& request, bool run, Trace& trace);
+  std::optional<Response> answer(const Request& request, bool run);
+
+  const Ledger* ledger_;
+  bool may_be_open_;
+  Clock clock_;
+  Metrics metrics_;
+};
+
+}  // namespace assay::gate

@@ -1,0 +1,40 @@
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+#include "gate/http/routes.hpp"
+#include "platform/host.hpp"
+
+namespace assay::gate {
+
+Response post_report(const Call& call) {
+  const std::string text = decode_text(call.request.body);
+  Report report = parse_report(text);
+  if (call.role == Role::node && report.node_id != call.actor.name) {
+    throw Forbidden(strf("node_id: this token submits for '{}' alone", call.actor.name));
+  }
+  if (report.report_id.empty()) report.report_id = random_uuid();
+  Submitted submitted = submit(call.ledger, report, text, call.actor);
+  if (submitted.made) call.metrics.count_decision(*submitted.made);
+  return {200, std::move(submitted.answer)};
+}
+
+Response post_override(const Call& call) {
+  const JsonDocument document{decode_text(call.request.body)};
+  const JsonView json = document.root();
+  OverrideRequest request;
+  bool withdraw = false;
+  read_member(json, "decision", request.decision);
+  read_member(json, "reason", request.reason);
+  read_member(json, "report_id", request.report_id);
+  read_member_if_present(json, "withdraw", withdraw);
+  if (withdraw == request.decision.has_value())
+    throw InputError("give either 'decision' or 'withdraw'");
+  return {200, to_json(override_node(call.ledger, call.id, request, call.actor)) + '\n'};
+}
+
+Response post_clear(const Call& call) {
+  std::string reason;
+  read_member(JsonDocument{decode_text(call.request.body)}.root(), "reason", reason);
+  return {200, to_json(clear_gpu(call.ledger, call.id, reason, call.actor)) + '\n'};
+}
+
+}  // namespace assay::gate

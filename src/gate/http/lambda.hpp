@@ -1,0 +1,23 @@
+#pragma once
+
+#include "gate/http/api.hpp"
+
+namespace assay::gate {
+
+// The Lambda runtime API at `host_and_port`, with events from API Gateway in payload format 2.0.
+class LambdaRuntime {
+ public:
+  explicit LambdaRuntime(const std::string& host_and_port);
+
+  // Answers events until the runtime goes away. `before_reply` runs after each POST: the process
+  // is frozen once it has replied, so it can do nothing in the background.
+  void serve(Api& api, const std::function<void()>& before_reply) const;
+  void report_start_failure(std::string_view message) const;
+
+ private:
+  void post(const std::string& path, const std::string& body) const;
+
+  std::string url_;
+};
+
+}  // namespace assay::gate

@@ -1,0 +1,92 @@
+// A page's `next` is the `after` of the following page, and null on the last.
+
+#include <algorithm>
+
+#include "gate/http/routes.hpp"
+#include "gate/ledger/changes.hpp"
+
+namespace assay::gate {
+namespace {
+
+constexpr int kDefaultPage = 100;
+constexpr int kLargestPage = 1000;
+// A filtered page ends here even if it is short, so that no request costs more in a larger fleet.
+constexpr int kMostExamined = 10'000;
+
+Range range_of(const Call& call, std::string group, bool newest_first = false) {
+  const std::string text = call.parameter("limit");
+  const int limit = text.empty() ? kDefaultPage : parse_number<int>(text).value_or(0);
+  if (limit < 1 || limit > kLargestPage) {
+    throw InputError(strf("limit: expected a number from 1 to {}", kLargestPage));
+  }
+  return {std::move(group), call.parameter("after"), limit, newest_first};
+}
+
+Response page(const Call& call, std::string_view name, Range range,
+              const std::function<bool(const Item&)>& wanted = {}) {
+  const std::size_t limit = range.limit;
+  range.limit = wanted ? kLargestPage : range.limit + 1;
+  std::vector<std::string> rows;
+  const auto reply = [&](bool more) {
+    return Response{200, JsonObjectWriter{}
+                                 .add(name, json_array(rows))
+                                 .add("next", more ? json_string(range.after) : "null")
+                                 .text() +
+                             '\n'};
+  };
+  for (int examined = 0; examined < kMostExamined; examined += range.limit) {
+    const std::vector<Item> items = call.store().list(range);
+    for (const Item& item : items) {
+      const bool matches = !wanted || wanted(item);
+      if (matches && rows.size() == limit) return reply(true);
+      if (matches) rows.push_back(item.value);
+      range.after = item.key.name;
+    }
+    if (std::ssize(items) < range.limit) return reply(false);
+  }
+  return reply(true);
+}
+
+bool mentions(const NodeState& node, const std::string& lower_text) {
+  return contains(
+      lower(join({node.node_id, node.model, node.reason, join(node.gpu_uuids, "\n")}, "\n")),
+      lower_text);
+}
+
+}  // namespace
+
+Response list_nodes(const Call& call) {
+  const std::string decision = call.parameter("decision");
+  const Range range = range_of(
+      call, decision.empty() ? keys::kNodes
+                             : keys::nodes_with(parse_enum<Decision>("decision", decision)));
+  const std::string cause = call.parameter("cause");
+  const std::string search = lower(call.parameter("search"));
+  if (cause.empty() && search.empty()) return page(call, "nodes", range);
+
+  // Most nodes are ruled out by their text, without being parsed.
+  const std::string quoted = json_string(search);
+  const std::string raw_search = quoted.substr(1, quoted.size() - 2);
+  return page(call, "nodes", range, [&](const Item& item) {
+    if (!search.empty() && !contains(lower(item.value), raw_search)) return false;
+    if (!cause.empty() && contains(item.value, R"("decision":"PROVISION","report_id")"))
+      return false;
+    const auto node = decode<NodeState>(item);
+    const auto causes = causes_of(node);
+    return mentions(node, search) &&
+           (cause.empty() || std::count(causes.begin(), causes.end(), cause) > 0);
+  });
+}
+
+Response list_history(const Call& call) {
+  if (!call.store().get({keys::kNodes, call.id})) throw NotFound("no such node");
+  return page(call, "events", range_of(call, keys::history(call.id), true));
+}
+
+Response list_marks(const Call& call) { return page(call, "marks", range_of(call, keys::kMarks)); }
+
+Response list_audit(const Call& call) {
+  return page(call, "events", range_of(call, keys::kAudit, true));
+}
+
+}  // namespace assay::gate

@@ -1,0 +1,103 @@
+#include "gate/http/metrics.hpp"
+
+#include "core/format.hpp"
+#include "gate/ledger/records.hpp"
+
+namespace assay::gate {
+namespace {
+
+class Exposition {
+ public:
+  void family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = strf("assay_gate_{}", name);
+    text_ += strf("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+  }
+  // `labels` may start with a suffix for the name.
+  template <class Number>
+  void sample(std::string_view labels, Number value) {
+    text_ += strf("{}{} {}\n", name_, labels, value);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+// A printable name needs the same escapes in a label as in JSON.
+std::string label(std::string_view name, std::string_view value) {
+  return strf("{{{}={}}}", name, json_string(value));
+}
+
+bool add_fleet(Store& store, Exposition& out) {
+  try {
+    Counts nodes = store.counts(keys::kNodes);
+    const Counts causes = store.counts(keys::kCauses);
+    const std::int64_t marks = store.counts(keys::kMarks)["gpus"];
+    out.family("nodes", "gauge", "Nodes by their current decision.");
+    for (const std::string_view name : enum_names(Decision{})) {
+      out.sample(label("decision", name), nodes[std::string{name}]);
+    }
+    out.family("cause_nodes", "gauge", "Unprovisioned nodes by the checks that they did not pass.");
+    for (const auto& [name, count] : causes) out.sample(label("check", name), count);
+    out.family("marked_gpus", "gauge", "GPUs with an RMA that no operator has cleared.");
+    out.sample("", marks);
+    return true;
+  } catch (const StoreError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void Metrics::count_request(const std::string& route, int status, double seconds) {
+  const std::scoped_lock lock{mutex_};
+  ++requests_[{route, status}];
+  seconds_ += seconds;
+  for (std::size_t i = 0; i < within_.size(); ++i) {
+    if (seconds <= kBoundsSeconds.at(i)) ++within_.at(i);
+  }
+}
+
+void Metrics::count_decision(Decision decision) {
+  const std::scoped_lock lock{mutex_};
+  ++decisions_.at(static_cast<std::size_t>(decision));
+}
+
+void Metrics::count_deliveries(int sent, int failed) {
+  const std::scoped_lock lock{mutex_};
+  delivered_ += sent;
+  undelivered_ += failed;
+}
+
+std::string Metrics::text(Store& store) const {
+  Exposition out;
+  const bool store_up = add_fleet(store, out);
+  out.family("store_up", "gauge", "Whether the store answered.");
+  out.sample("", int{store_up});
+
+  const std::scoped_lock lock{mutex_};
+  out.family("decisions_total", "counter", "Reports that this gate decided and stored.");
+  for (std::size_t i = 0; i < decisions_.size(); ++i) {
+    out.sample(label("decision", name_of(static_cast<Decision>(i))), decisions_.at(i));
+  }
+  out.family("webhook_attempts_total", "counter", "Attempts to send a changed decision.");
+  out.sample(label("result", "sent"), delivered_);
+  out.sample(label("result", "failed"), undelivered_);
+  out.family("requests_total", "counter", "Requests by route and status.");
+  std::uint64_t total = 0;
+  for (const auto& [kind, count] : requests_) {
+    out.sample(strf(R"({{route="{}",status="{}"}})", kind.first, kind.second), count);
+    total += count;
+  }
+  out.family("request_seconds", "histogram", "Time to answer, once a request has a worker.");
+  for (std::size_t i = 0; i < within_.size(); ++i) {
+    out.sample("_bucket" + label("le", strf("{:g}", kBoundsSeconds.at(i))), within_.at(i));
+  }
+  out.sample("_bucket" + label("le", "+Inf"), total);
+  out.sample("_sum", seconds_);
+  out.sample("_count", total);
+  return out.text();
+}
+
+}  // namespace assay::gate

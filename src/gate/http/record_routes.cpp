@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "gate/http/routes.hpp"
+#include "gate/ledger/cohorts.hpp"
+
+namespace assay::gate {
+namespace {
+
+template <class T>
+T existing(const Call& call, const Key& key, const char* kind) {
+  Loaded<T> loaded{call.store(), key};
+  if (!loaded.exists()) throw NotFound(strf("no such {}", kind));
+  return std::move(loaded.value);
+}
+
+Response reply(const JsonObjectWriter& object) { return {200, object.text() + '\n'}; }
+
+struct CauseCount {
+  std::string name;
+  std::int64_t nodes = 0;
+  ASSAY_FIELDS(name, nodes)
+};
+
+struct Bucket {
+  double rate = 0;
+  std::int64_t gpus = 0;
+  ASSAY_FIELDS(rate, gpus)
+};
+
+struct Distribution {
+  std::string_view measure;
+  std::string_view unit;
+  std::uint64_t gpus = 0;
+  double median = 0;
+  double deviation = 0;
+  std::vector<Bucket> buckets;
+  ASSAY_FIELDS(measure, unit, gpus, median, deviation, buckets)
+};
+
+struct Cohort {
+  std::string name;
+  std::vector<Distribution> distributions;
+  ASSAY_FIELDS(name, distributions)
+};
+
+struct GpuRates {
+  int index = 0;
+  std::string uuid;
+  rules::Rates rates;
+  ASSAY_FIELDS(index, uuid, rates)
+};
+
+Cohort describe_cohort(const std::string& name, const Histograms& histograms) {
+  Cohort cohort{name};
+  for (std::size_t i = 0; i < histograms.size(); ++i) {
+    const rules::Spread spread = rules::spread_of(histograms.at(i));
+    const rules::Measure& measure = rules::kMeasures.at(i);
+    Distribution distribution{measure.name, measure.unit, spread.gpus, spread.median,
+                              spread.deviation};
+    for (const auto& [bucket, gpus] : histograms.at(i)) {
+      distribution.buckets.push_back({rules::rate_of(bucket), gpus});
+    }
+    cohort.distributions.push_back(distribution);
+  }
+  return cohort;
+}
+
+}  // namespace
+
+Response get_summary(const Call& call) {
+  constexpr std::size_t kMostCauses = 20;
+  Counts nodes = call.store().counts(keys::kNodes);
+  JsonObjectWriter decisions;
+  for (const std::string_view decision : enum_names(Decision{})) {
+    write_member(decisions, decision, nodes[std::string{decision}]);
+  }
+  std::vector<CauseCount> causes;
+  for (const auto& [name, count] : call.store().counts(keys::kCauses))
+    causes.push_back({name, count});
+  std::stable_sort(causes.begin(), causes.end(),
+                   [](const auto& a, const auto& b) { return a.nodes > b.nodes; });
+  causes.resize(std::min(causes.size(), kMostCauses));
+
+  JsonObjectWriter summary;
+  summary.add("nodes", decisions.text());
+  write_member(summary, "causes", causes);
+  write_member(summary, "marked_gpus", call.store().counts(keys::kMarks)["gpus"]);
+  write_member(summary, "policy_sha256", call.ledger.policy_sha256);
+  write_member(summary, "role", call.role);
+  return reply(summary);
+}
+
+Response get_node(const Call& call) {
+  const auto node = existing<NodeState>(call, {keys::kNodes, call.id}, "node");
+  const auto answer = existing<Answer>(call, keys::answer(node.report_id), "answer");
+  std::vector<RmaMark> marks;
+  for (const std::string& uuid : node.gpu_uuids) {
+    if (const Loaded<RmaMark> mark{call.store(), {keys::kMarks, uuid}}; mark.exists())
+      marks.push_back(mark.value);
+  }
+  JsonObjectWriter object = members_of(node);
+  write_member(object, "marks", marks);
+  write_member(object, "policy_sha256", answer.policy_sha256);
+  write_member(object, "reasons", answer.reasons);
+  write_member(object, "findings", answer.findings);
+  return reply(object);
+}
+
+Response get_report(const Call& call) {
+  return {200,
+          stored_report(call.store(), existing<Receipt>(call, keys::receipt(call.id), "report")) +
+              '\n'};
+}
+
+Response get_baselines(const Call& call) {
+  const auto body = call.store().get(keys::body(call.id));
+  if (!body) throw NotFound("no such report");
+  const BurnReadings burn = parse_report(body->value).readings.burn.value_or(BurnReadings{});
+  Cohorts source{call.store()};
+  std::vector<GpuRates> gpus;
+  std::vector<Cohort> cohorts;
+  for (const GpuBurn& gpu : burn.gpus) {
+    const auto rates = rules::rates_of(gpu, burn);
+    if (!rates) continue;
+    gpus.push_back({gpu.identity.index, *gpu.identity.uuid, *rates});
+    if (std::none_of(cohorts.begin(), cohorts.end(),
+                     [&](const Cohort& each) { return each.name == rates->cohort; })) {
+      cohorts.push_back(describe_cohort(rates->cohort, source.histograms(rates->cohort)));
+    }
+  }
+  return reply(JsonObjectWriter{}.add("gpus", to_json(gpus)).add("cohorts", to_json(cohorts)));
+}
+
+Response get_gpu(const Call& call) {
+  return reply(members_of(existing<GpuRecord>(call, keys::gpu(call.id), "GPU")));
+}
+
+Response get_policy(const Call& call) {
+  return reply(members_of(existing<StoredPolicy>(call, {keys::kPolicies, call.id}, "policy")));
+}
+
+}  // namespace assay::gate

@@ -1,0 +1,57 @@
+#pragma once
+
+// Every route's handler, by the file that holds it. api.cpp gives each its path and its callers.
+// A handler refuses by throwing InputError, Forbidden, NotFound, Conflict or StoreError.
+
+#include "gate/http/message.hpp"
+#include "gate/http/metrics.hpp"
+#include "gate/ledger/tokens.hpp"
+
+namespace assay::gate {
+
+class Forbidden : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Call {
+  const Ledger& ledger;
+  Metrics& metrics;
+  const Request& request;
+  std::string id;  // the part of the path that names something
+  std::map<std::string, std::string> query;
+  Role role;
+  Actor actor;
+
+  Store& store() const { return *ledger.store; }
+  std::string parameter(const std::string& name) const {
+    const auto found = query.find(name);
+    return found == query.end() ? "" : found->second;
+  }
+};
+
+// change_routes.cpp
+Response post_report(const Call& call);
+Response post_override(const Call& call);
+Response post_clear(const Call& call);
+
+// list_routes.cpp
+Response list_nodes(const Call& call);
+Response list_history(const Call& call);
+Response list_marks(const Call& call);
+Response list_audit(const Call& call);
+
+// record_routes.cpp
+Response get_summary(const Call& call);
+Response get_node(const Call& call);
+Response get_report(const Call& call);
+Response get_baselines(const Call& call);
+Response get_gpu(const Call& call);
+Response get_policy(const Call& call);
+
+// service_routes.cpp
+Response get_health(const Call& call);
+Response get_metrics(const Call& call);
+Response get_openapi(const Call& call);
+Response get_page(const Call& call);
+
+}  // namespace assay::gate

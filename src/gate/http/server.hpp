@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gate/http/api.hpp"
+
+namespace assay::gate {
+
+struct Listener {
+  // Reads HOST:PORT. Throws InputError.
+  explicit Listener(const std::string& text);
+
+  std::string host;  // a numeric address
+  std::uint16_t port = 0;
+  bool loopback = false;
+  std::string tls_certificate;  // both PEM files, or neither
+  std::string tls_key;
+};
+
+// Serves until SIGINT or SIGTERM, and then answers the requests that it has read.
+void serve(const Listener& listener, Api& api);
+
+}  // namespace assay::gate

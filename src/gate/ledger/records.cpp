@@ -1,0 +1,59 @@
+#include "gate/ledger/records.hpp"
+
+#include <atomic>
+
+#include "platform/clock.hpp"
+#include "platform/host.hpp"
+
+namespace assay::gate {
+
+std::string keys::by_time(Timestamp time) {
+  static std::atomic<std::uint32_t> sequence;  // orders what one gate does within a millisecond
+  return strf("{}-{:08x}-{:08x}", format_timestamp(time), sequence++, random_bits() >> 32);
+}
+
+void transact(Store& store, const std::function<void(Batch&)>& prepare) {
+  constexpr Seconds kPatience{15};
+  const Instant deadline = now() + kPatience;
+  for (int attempt = 0; now() < deadline; ++attempt) {
+    Batch batch;
+    prepare(batch);
+    if ((batch.writes.empty() && batch.additions.empty()) || store.commit(batch)) return;
+    const double random_share = static_cast<double>(random_bits() % 1000) / 1000;
+    pause_for(Seconds{0.002 * (1 << std::min(attempt, 7)) * random_share});
+  }
+  throw StoreError("too many writers are changing the same node at once");
+}
+
+void for_each_item(Store& store, const std::string& group,
+                   const std::function<void(const Item&)>& visit) {
+  for (Range range{.group = group, .limit = 500};;) {
+    const std::vector<Item> items = store.list(range);
+    for (const Item& item : items) visit(item);
+    if (std::ssize(items) < range.limit) return;
+    range.after = items.back().key.name;
+  }
+}
+
+void for_each_report(Store& store, const std::string& node_id,
+                     const std::function<void(const std::string&)>& visit) {
+  for_each_item(store, keys::history(node_id), [&](const Item& item) {
+    const auto event = decode<Event>(item);
+    if (event.action == Action::report && event.report_id) visit(*event.report_id);
+  });
+}
+
+std::string stored_report(Store& store, const Receipt& receipt) {
+  return members_of(receipt)
+      .add("answer", trim(required_text(store, keys::answer(receipt.report_id))))
+      .add("report", json_minified(required_text(store, keys::body(receipt.report_id))))
+      .text();
+}
+
+std::string required_text(Store& store, const Key& key) {
+  auto item = store.get(key);
+  if (!item) throw StoreError(strf("the item {} {} is missing", key.group, key.name));
+  return std::move(item->value);
+}
+
+}  // namespace assay::gate

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <set>
+
+#include "gate/decide.hpp"
+#include "gate/ledger/changes.hpp"
+#include "gate/ledger/cohorts.hpp"
+
+namespace assay::gate {
+namespace {
+
+// These keep a node's summary small, whatever its report holds.
+constexpr std::size_t kLongestReason = 400;
+constexpr std::size_t kLongestCause = 48;
+constexpr std::size_t kMostCauses = 24;
+
+std::string first_reason(const Answer& answer) {
+  return answer.reasons.empty() ? "" : printable(answer.reasons[0].substr(0, kLongestReason));
+}
+
+// One attempt at judging a report against the record as it now stands.
+class Submission {
+ public:
+  Submission(const Ledger& ledger, const Report& report, const Actor& actor)
+      : ledger_(&ledger),
+        report_(&report),
+        actor_(&actor),
+        gpus_(report.readings.gpus()),
+        node_(*ledger.store, {keys::kNodes, report.node_id}),
+        // A report dated in the future counts from its arrival, or no rerun could ever replace it.
+        as_of_(std::min(report.timestamp.value_or(actor.now), actor.now)),
+        answer_(decide(report, ledger.policy, actor.now, recall())) {
+    answer_.policy_sha256 = ledger.policy_sha256;
+    if (node_.exists() && as_of_ < node_.value.as_of) answer_.superseded_by = node_.value.decision;
+  }
+
+  const Answer& answer() const { return answer_; }
+
+  void record(Batch& batch) {
+    const Event event{.at = as_of_,
+                      .subject = report_->node_id,
+                      .by = actor_->name,
+                      .reason = first_reason(answer_),
+                      .decision = answer_.decision,
+                      .report_id = report_->report_id,
+                      .policy_sha256 = ledger_->policy_sha256};
+    put(batch, {keys::history(report_->node_id), keys::by_time(as_of_)}, event);
+    put(batch, keys::receipt(report_->report_id),
+        Receipt{report_->report_id, report_->node_id, answer_.decision, actor_->now,
+                ledger_->policy_sha256, actor_->name},
+        kAbsent);
+    if (report_->origin != Origin::drill) mark_failed_gpus(batch);
+    if (report_->origin == Origin::live) record_burns(batch);
+    if (!answer_.superseded_by) replace_node(*ledger_, node_, new_state(), event, batch);
+  }
+
+ private:
+  Loaded<GpuRecord>& record_of(const std::string& uuid) {
+    auto& record = records_.try_emplace(uuid, *ledger_->store, keys::gpu(uuid)).first->second;
+    record.value.uuid = uuid;
+    return record;
+  }
+
+  // An operator's PROVISION speaks for one report. A HOLD or RMA is not the node's to undo.
+  std::optional<Override> standing_override() const {
+    const auto& set = node_.value.override;
+    return set && set->decision != Decision::provision ? set : std::nullopt;
+  }
+
+  template <class Visit>
+  void for_each_whole_burn(Visit visit) {
+    const auto& burn = report_->readings.burn;
+    if (!burn) return;
+    for (const GpuBurn& gpu : burn->gpus) {
+      if (const auto rates = rules::rates_of(gpu, *burn))
+        visit(record_of(*gpu.identity.uuid), *rates);
+    }
+  }
+
+  Memory recall() {
+    Memory memory;
+    if (const auto standing = standing_override()) memory.holds.push_back(hold_for(*standing));
+    for (const GpuIdentity& gpu : gpus_) {
+      if (!gpu.uuid.known()) continue;
+      if (const auto& mark = record_of(*gpu.uuid).value.mark)
+        memory.holds.push_back(hold_for(*mark, gpu));
+    }
+    Cohorts cohorts{*ledger_->store};
+    for_each_whole_burn([&](const Loaded<GpuRecord>& gpu, const rules::Rates& rates) {
+      memory.baselines[gpu.value.uuid] = cohorts.baseline(gpu.value, rates.cohort, as_of_);
+    });
+    return memory;
+  }
+
+  // The GPUs of the node's last report that this one does not name.
+  std::vector<std::string> missing_uuids() const {
+    std::vector<std::string> missing = node_.value.gpu_uuids;
+    for (const GpuIdentity& gpu : gpus_) std::erase(missing, gpu.uuid.value_or(""));
+    return missing;
+  }
+
+  // Empty if the finding cannot be put down to one card.
+  std::string culprit(const Finding& finding) const {
+    if (is_id(finding.uuid)) return finding.uuid;
+    for (const GpuIdentity& gpu : gpus_) {
+      if (finding.subject != strf("GPU {}", gpu.index)) continue;
+      if (gpu.uuid.known()) return *gpu.uuid;
+      // A GPU that has fallen off the bus cannot give its UUID, but the others can give theirs.
+      if (const auto missing = missing_uuids(); missing.size() == 1) return missing.front();
+    }
+    return "";
+  }
+
+  void mark_failed_gpus(Batch& batch) {
+    for (const Finding& finding : answer_.findings) {
+      const std::string uuid = finding.status == Status::fail ? culprit(finding) : "";
+      if (uuid.empty() || (records_.size() > kMaxGpus && !records_.contains(uuid))) continue;
+      Loaded<GpuRecord>& gpu = record_of(uuid);
+      if (gpu.value.mark || gpu.value.cleared_at > as_of_) continue;
+      const std::string why = strf("{} ({})", finding.name, finding.value);
+      set_mark(gpu.value,
+               RmaMark{uuid, report_->node_id, report_->report_id, as_of_,
+                       printable(why.substr(0, kLongestReason))},
+               batch);
+      gpu.save(batch);
+    }
+  }
+
+  void record_burns(Batch& batch) {
+    std::set<std::string> slow;
+    for (const Finding& finding : answer_.findings) {
+      if (finding.status >= Status::warn && finding.name.ends_with("_speed"))
+        slow.insert(finding.uuid);
+    }
+    for_each_whole_burn([&](Loaded<GpuRecord>& gpu, const rules::Rates& rates) {
+      if (gpu.value.mark) return;
+      record_burn(gpu.value, {report_->report_id, as_of_, rates}, slow.contains(gpu.value.uuid),
+                  batch);
+      gpu.save(batch);
+    });
+  }
+
+  NodeState new_state() const {
+    NodeState state{.node_id = report_->node_id,
+                    .decision = answer_.decision,
+                    .report_id = report_->report_id,
+                    .report_ts = answer_.report_ts,
+                    .report_decision = answer_.decision,
+                    .override = standing_override(),
+                    .as_of = as_of_,
+                    .gpu_count = static_cast<int>(gpus_.size()),
+                    .reason = first_reason(answer_)};
+    if (state.override) state.decision = std::max(state.decision, state.override->decision);
+    for (const GpuIdentity& gpu : gpus_) {
+      if (gpu.uuid.known()) state.gpu_uuids.push_back(*gpu.uuid);
+      if (state.model.empty())
+        state.model = printable(gpu.name.value_or("").substr(0, kLongestCause));
+    }
+    std::set<std::string> causes;
+    for (const Finding& finding : answer_.findings) {
+      const bool fits = is_id(finding.name) && finding.name.size() <= kLongestCause;
+      if (finding.status >= Status::warn && causes.size() < kMostCauses) {
+        causes.insert(fits ? finding.name : "other");
+      }
+    }
+    state.causes.assign(causes.begin(), causes.end());
+    return state;
+  }
+
+  const Ledger* ledger_;
+  const Report* report_;
+  const Actor* actor_;
+  std::vector<GpuIdentity> gpus_;
+  Loaded<NodeState> node_;
+  std::map<std::string, Loaded<GpuRecord>> records_;
+  Timestamp as_of_;
+  Answer answer_;
+};
+
+// A resend gets the first answer. Other readings must not borrow a PROVISION by reusing its id.
+std::string answer_to_resend(const Ledger& ledger, const Receipt& earlier, const Report& report,
+                             const std::string& body, const Actor& actor) {
+  const std::string first_body = required_text(*ledger.store, keys::body(report.report_id));
+  const auto same_outcome = [&] {
+    return earlier.node_id == report.node_id &&
+           earlier.decision == decide(report, ledger.policy, actor.now).decision;
+  };
+  if (first_body != body && !same_outcome() &&
+      write_report(parse_report(first_body)) != write_report(report)) {
+    throw Conflict("report_id: a different report already has this id");
+  }
+  return required_text(*ledger.store, keys::answer(report.report_id));
+}
+
+}  // namespace
+
+Submitted submit(const Ledger& ledger, const Report& report, const std::string& body,
+                 const Actor& actor) {
+  Submitted result;
+  transact(*ledger.store, [&](Batch& batch) {
+    const Loaded<Receipt> earlier{*ledger.store, keys::receipt(report.report_id)};
+    if (earlier.exists()) {
+      result = {answer_to_resend(ledger, earlier.value, report, body, actor)};
+      return;
+    }
+    Submission submission{ledger, report, actor};
+    submission.record(batch);
+    result = {to_json(submission.answer()) + '\n', submission.answer().decision};
+    batch.writes[keys::body(report.report_id)] = {body};
+    batch.writes[keys::answer(report.report_id)] = {result.answer};
+  });
+  return result;
+}
+
+}  // namespace assay::gate

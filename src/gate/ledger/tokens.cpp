@@ -1,0 +1,62 @@
+#include "gate/ledger/tokens.hpp"
+
+#include "gate/ledger/records.hpp"
+#include "platform/crypto.hpp"
+#include "platform/host.hpp"
+
+namespace assay::gate {
+namespace {
+
+constexpr std::size_t kIdDigits = 12;
+
+void audit(Action action, const Token& token, const Actor& actor, Batch& batch) {
+  put(batch, {keys::kAudit, keys::by_time(actor.now)},
+      Event{action, actor.now, token.id, actor.name,
+            strf("{} {}", name_of(token.role), token.name)});
+}
+
+}  // namespace
+
+std::string make_token(Store& store, Role role, const std::string& name, const Actor& actor) {
+  std::string secret = "assay_";
+  for (int i = 0; i < 4; ++i) secret += strf("{:016x}", random_bits());
+  const std::string hash = sha256(secret);
+  const Token token{hash.substr(0, kIdDigits), role, name, actor.now};
+  transact(store, [&](Batch& batch) {
+    put(batch, {keys::kTokens, hash}, token);
+    audit(Action::token_made, token, actor, batch);
+  });
+  return secret;
+}
+
+Token revoke_token(Store& store, const std::string& id, const Actor& actor) {
+  Token token;
+  transact(store, [&](Batch& batch) {
+    const auto next =
+        store.list({.group = keys::kTokens, .after = id.substr(0, kIdDigits), .limit = 1});
+    if (!next.empty()) token = decode<Token>(next.front());
+    if (next.empty() || token.id != id)
+      throw NotFound("no token has that id; token list shows them");
+    if (token.revoked_at) return;
+    token.revoked_at = actor.now;
+    put(batch, next.front().key, token, next.front().version);
+    audit(Action::token_revoked, token, actor, batch);
+  });
+  return token;
+}
+
+std::vector<Token> list_tokens(Store& store) {
+  std::vector<Token> tokens;
+  for_each_item(store, keys::kTokens,
+                [&](const Item& item) { tokens.push_back(decode<Token>(item)); });
+  return tokens;
+}
+
+std::optional<Token> find_token(Store& store, std::string_view secret) {
+  const Loaded<Token> token{store, {keys::kTokens, sha256(secret)}};
+  return token.exists() && !token.value.revoked_at ? std::optional{token.value} : std::nullopt;
+}
+
+bool has_tokens(Store& store) { return !store.list({.group = keys::kTokens, .limit = 1}).empty(); }
+
+}  // namespace assay::gate
