@@ -11,7 +11,8 @@ set_target_properties(stand_in_nvml PROPERTIES
 
 add_executable(assay-tests EXCLUDE_FROM_ALL
   unit/burn_plan_test.cpp unit/burn_rules_test.cpp unit/burn_scoring_test.cpp
-  unit/burn_supervisor_test.cpp unit/documents_test.cpp unit/gate_test.cpp
+  unit/burn_supervisor_test.cpp unit/documents_test.cpp unit/gate_test.cpp unit/ledger_test.cpp
+  unit/store_contract_test.cpp
   unit/health_rules_test.cpp unit/netlink_test.cpp unit/network_files_test.cpp
   unit/tensor_operands_test.cpp
   unit/worker_pool_test.cpp)

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from rigs import network_lab
-from rigs.product import EXAMPLES, Gate
+from rigs import network_lab, stores
+from rigs.product import DEMO_POLICY, Gate
 
 
 @pytest.fixture(autouse=True)
@@ -12,7 +12,7 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def need():
     """Skips the test if given a reason why its rig is missing. In CI, fails it."""
 
@@ -25,7 +25,39 @@ def need():
 
 @pytest.fixture
 def gate(tmp_path):
-    with Gate(tmp_path, EXAMPLES / "demo-policy.yaml") as running:
+    with Gate(tmp_path, DEMO_POLICY) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory, need):
+    need(stores.Postgres.why_unavailable())
+    with stores.Postgres(tmp_path_factory.mktemp("postgres")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def moto(need):
+    need(stores.Moto.why_unavailable())
+    with stores.Moto() as running, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in running.environment.items():
+            patch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres", "moto"])
+def any_store(request, tmp_path):
+    """The address of a new, empty store of each kind."""
+    if request.param == "sqlite":
+        return tmp_path / "gate.db"
+    return request.getfixturevalue(request.param).new_store()
+
+
+@pytest.fixture
+def any_gate(tmp_path, any_store):
+    with Gate(tmp_path, DEMO_POLICY, store=any_store) as running:
         yield running
 
 

@@ -47,7 +47,7 @@ def test_a_node_timeout_is_traced_to_the_drop_in():
             ["Xid 79", "nccl-failure", "Xid 13"],
         ),
         (
-            ["NCCL INFO Using network Socket", XID.format(119)],
+            ["NCCL INFO Channel 00 : 0 -> 1 via NET/Socket/0", XID.format(119)],
             3,
             ["nccl-socket-fallback", "Xid 119"],
         ),
@@ -62,8 +62,8 @@ def test_causes_come_first_in_the_order_of_the_log(lines, code, order):
 def test_a_site_adds_signatures():
     site = Path("site.yaml")
     site.write_text("lustre: {when: ['evicted by *-OST'], cause: storage, remedies: [remount]}")
-    result = run(ASSAY, "explain", "--signatures", site, "-", stdin="\x1b[2J evicted by fs-OST01")
-    assert result.out.startswith("First cause: storage\n  line 1: ?[2J evicted")
+    result = run(ASSAY, "explain", "--signatures", site, "-", stdin="\x1b[2J evicted by fs-OST01\a")
+    assert result.out.startswith("First cause: storage\n  line 1: evicted by fs-OST01?")
     site.write_text("lustre: {wen: [x], cause: storage, remedies: []}")
     assert "site.yaml: line 1" in (message := explain("x", flags=["--signatures", site]).err)
     assert "did you mean 'when'?" in message
@@ -110,6 +110,19 @@ def test_diff_follows_gpus_that_were_renumbered():
         "health.gpu_count": ("3", "2"),
         "health.gpus[GPU 1]": ("present", "-"),
     }
+
+
+def test_diff_shows_a_narrowed_link():
+    narrow = report_of(dump(1).replace("current_link_width>16x", "current_link_width>8x"))
+    assert diff(report_of(dump(1)), narrow)[1] == {
+        "health.gpus[GPU 0].sensors.pcie_width": ("16", "8")
+    }
+
+
+def test_one_gpus_fault_does_not_become_the_profile():
+    narrow = json.dumps(report_of(dump(changes={"current_link_width": "8x"})))
+    result = run(ASSAY, "profile", "-", stdin=narrow)
+    assert "pcie_width: 16" in result.out and "would be held: WARN GPU 1 pcie_link" in result.err
 
 
 def held_for(report, policy="policy.yaml"):

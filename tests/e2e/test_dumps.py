@@ -1,6 +1,9 @@
 """`assay health` on nvidia-smi dumps and kernel logs, and the evidence that a FAIL leaves."""
 
+import gzip
 import json
+import lzma
+import random
 import subprocess
 import tarfile
 from pathlib import Path
@@ -54,6 +57,8 @@ def sxid(code, text):
         ({"remapped_row_failure": "perhaps"}, "WARN GPU 1 row_remap"),
         ({"gpu_temp": "GPU is lost"}, "FAIL GPU 1 gpu_access"),
         ({"remapped_row_failure": "Yes"}, "FAIL GPU 1 row_remap"),
+        ({"remapped_row_failure": "Yes", "remapped_row_pending": "N/A"}, "FAIL GPU 1 row_remap"),
+        ({"gpu_temp_tlimit": "-2 C", "processes/process_info/type": "C"}, "WARN GPU 1 temperature"),
         ({"sram_threshold_exceeded": "Yes"}, "FAIL GPU 1 sram"),
         ({"volatile/dram_uncorrectable": "1"}, "FAIL GPU 1 ecc"),
         ({"volatile/sram_uncorrectable_parity": "1"}, "FAIL GPU 1 ecc"),
@@ -92,6 +97,7 @@ def test_a_dump_reads_the_same_however_it_was_saved(save):
         ("No devices were found\n", 3, "gpu_count", "no GPU was found"),
         ("Failed to initialize NVML: Driver/library version mismatch", 3, "driver", "mismatch"),
         (dump(1).replace(">1</attached", ">4</attached"), 3, "gpu_count", "counts 4 GPUs"),
+        (dump(1).replace("volatile>", "other>"), 3, "ecc", "lacks the volatile"),
         (dump(1).replace("ecc_errors>", "other>"), 3, "gpu_access", "no <ecc_errors>"),
         (dump(1) + "WARNING: infoROM is corrupted at gpu 0000:1A:00.0", 3, "inforom", "corrupt"),
         (
@@ -167,7 +173,27 @@ def test_a_row_that_still_awaits_its_remap_is_held_by_both():
 
 def test_an_xid_stays_with_the_card_that_the_log_names():
     finding = from_log(f"NVRM: GPU at PCI:0000:1b:00: {uuid(99)}", xid(79)).check("xids")
-    assert (finding["subject"], finding["uuid"]) == ("0000:1b:00.0", uuid(99))
+    assert (finding["subject"], finding["status"]) == ("0000:1b:00.0", "WARN")
+    gone = from_log(f"NVRM: GPU at PCI:0000:99:00: {uuid(99)}", xid(79, bus="0000:99:00"))
+    assert (gone.code, gone.check("xids")["uuid"]) == (1, uuid(99))
+
+
+@pytest.mark.parametrize(
+    ("saved", "code"),
+    [
+        (gzip.compress(xid(79).encode()), 1),
+        (xid(79).replace("Xid", "\x1b[01;31m\x1b[KXid\x1b[m\x1b[K").encode(), 1),
+        (xid(79).encode("utf-16"), 1),
+        (lzma.compress(random.Random(1).randbytes(2000)), 2),
+        (b"dmesg: read kernel buffer failed: Operation not permitted", 2),
+        (b"-- No entries --", 2),
+        (dump().encode(), 2),
+    ],
+    ids=range(7),
+)
+def test_a_saved_log_is_read_or_refused_and_never_passed_over(saved, code):
+    Path("saved").write_bytes(saved)
+    assert from_dump(dump(), "--kernel-log", "saved").code == code
 
 
 @pytest.mark.parametrize(
@@ -195,7 +221,8 @@ def test_sxids_are_classed(lines, code, value):
 def test_an_empty_or_overflowing_log_is_not_a_pass():
     assert from_log().check("kernel_log")["unmeasured"]
     many = [xid(13, bus=f"0000:{bus:02x}:00") for bus in range(200)]
-    assert from_log(*many, xid(79)).check("kernel_log")["unmeasured"]
+    assert from_log(*many).check("kernel_log")["unmeasured"]
+    assert from_log(*many, xid(79)).code == 1
 
 
 def unpack_evidence(folder):

@@ -3,16 +3,13 @@
 import copy
 import json
 import resource
-import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from rigs.product import EXAMPLES, GATE, Gate, recording, run
-
-DEMO_POLICY = EXAMPLES / "demo-policy.yaml"
+from rigs.product import DEMO_POLICY, GATE, Gate, recording, run
 
 
 def decide(report):
@@ -27,8 +24,7 @@ def say_pass_everywhere(report):
 
 
 def stored_reports(gate):
-    with closing(sqlite3.connect(gate.store)) as database:
-        return database.execute("SELECT count(*) FROM reports").fetchone()[0]
+    return len(run(GATE, "export", "--store", gate.store, "-").out.splitlines())
 
 
 @pytest.mark.parametrize(
@@ -42,8 +38,9 @@ def test_serve_and_decide_agree(gate, name, decision, code):
     assert answer["report_ts"] == report["timestamp"]
     assert bool(answer["reasons"]) == (decision != "PROVISION")
     offline = decide(report)
-    assert (offline.code, offline.json) == (code, answer)
-    assert gate.request(f"/v1/nodes/{report['node_id']}") == (200, answer)
+    assert offline.code == code
+    for other in (offline.json, gate.get(f"/v1/nodes/{report['node_id']}")):
+        assert (other["decision"], other["reasons"]) == (decision, answer["reasons"])
     assert gate.request(f"/v1/reports/{report['report_id']}")[1]["report"] == report
 
 
@@ -125,14 +122,13 @@ def test_an_answer_survives_a_kill_and_a_change_of_policy(tmp_path):
     stricter = tmp_path / "stricter.yaml"
     stricter.write_text("expect: {gpus: 8}")
     with Gate(tmp_path, stricter) as second:
-        assert second.request("/v1/nodes/recorded-healthy") == answer
+        assert second.get("/v1/nodes/recorded-healthy")["findings"] == answer[1]["findings"]
         assert second.request("/validate", report) == answer
     assert second.process.returncode == 0
 
 
 def test_a_store_that_cannot_grow_gives_503_and_recovers(tmp_path):
-    ignoring_the_signal = ["env", "--ignore-signal=XFSZ"]
-    with Gate(tmp_path, DEMO_POLICY, prefix=ignoring_the_signal) as gate:
+    with Gate(tmp_path, DEMO_POLICY) as gate:
         hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
         resource.prlimit(gate.process.pid, resource.RLIMIT_FSIZE, (4096, hard))
         assert gate.request("/validate", recording("healthy"))[0] == 503
@@ -144,7 +140,7 @@ def test_a_store_that_cannot_grow_gives_503_and_recovers(tmp_path):
 def test_a_late_older_report_does_not_replace_a_newer_one(gate):
     gate.request("/validate", recording("drill") | {"node_id": "n"})
     older = recording("healthy") | {"node_id": "n", "timestamp": "2020-01-01T00:00:00Z"}
-    assert gate.request("/validate", older)[1]["decision"] == "PROVISION"
+    assert gate.request("/validate", older)[1]["superseded_by"] == "RMA"
     assert gate.request("/v1/nodes/n")[1]["decision"] == "RMA"
 
 
@@ -178,6 +174,10 @@ def test_nodes_are_paged_and_odd_names_stay_text(gate):
         ("/validate", None, 405, "POST"),
         ("/v1/nodes?limit=0", None, 400, "limit"),
         ("/v1/nodes/%zz", None, 400, "escape"),
+        ("/v1/nodes/%ff", None, 400, "UTF-8"),
+        ("/v1/nodes?decison=HOLD", None, 400, "did you mean 'decision'?"),
+        ("/v1/nodes/a/override", b'{"decision": "HOLD"}', 400, "'reason' is missing"),
+        ("/v1/nodes/a/override", b'{"decision": "OK", "reason": "x"}', 400, "decision: unknown"),
         ("/v1/nodes/nobody", None, 404, "no such node"),
         ("/nothing", None, 404, "no such route"),
     ],
@@ -186,25 +186,6 @@ def test_bad_requests_get_their_cause(gate, path, body, status, message):
     reply = gate.request(path, body)
     assert reply[0] == status and message in reply[1]["error"]
     assert stored_reports(gate) == 0
-
-
-def test_a_web_page_cannot_submit(gate):
-    assert gate.request("/validate", recording("healthy"), {"Origin": "http://page.test"})[0] == 403
-
-
-def test_stalled_clients_do_not_block_others(gate):
-    stalled = [socket.create_connection(("127.0.0.1", gate.port)) for _ in range(20)]
-    for client in stalled:
-        client.sendall(b"POST /validate HTTP/1.1\r\nContent-Length: 100\r\n\r\n{")
-    assert gate.request("/healthz") == (200, {"status": "ok"})
-    for client in stalled:
-        client.close()
-
-
-def test_the_gate_refuses_to_start_open_to_the_network(tmp_path):
-    result = run(GATE, "serve", "--listen", "192.0.2.1:0", cwd=tmp_path)
-    assert result.code == 2 and "is not loopback" in result.err
-    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(

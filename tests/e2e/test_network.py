@@ -38,8 +38,8 @@ def test_a_leased_dual_stack_node_passes(lab):
     result = network(lab, "--external", "far.test")
     assert (result.code, result.complaints) == (0, [])
     v4, v6 = result.check("external_ping")["value"].split("; ")
-    assert v4.startswith(f"8 of 8 replies from far.test ({FAR_HOST}) in ") and v4.endswith(" ms")
-    assert v6.startswith(f"8 of 8 replies from far.test ({FAR_HOST_V6}) in ")
+    assert v4.startswith(f"40 of 40 replies from far.test ({FAR_HOST}) in ") and v4.endswith(" ms")
+    assert v6.startswith(f"40 of 40 replies from far.test ({FAR_HOST_V6}) in ")
     assert ", leased by dhclient, " in result.check("dhcp_lease")["value"]
     assert result.check("ipv6_global")["value"].endswith("/64, by SLAAC")
     assert "replies from fe80:" in result.check("gateway_ping")["value"]
@@ -75,7 +75,9 @@ def test_tentative_and_duplicate_addresses_are_told_apart(lab):
     lab.node.sh("""cd /proc/sys/net/ipv6; echo 1 > conf/eth0/accept_dad
         echo 100 > conf/eth0/dad_transmits; ip addr add 2001:db8:1::7/64 dev eth0""")
     assert "still being checked" in network(lab, "--passive").check("ipv6_global")["detail"]
-    lab.node.sh("ip addr del 2001:db8:1::7/64 dev eth0; ip addr add 2001:db8:1::1/64 dev eth0")
+    lab.node.sh(
+        "ip addr add 2001:db8:1::8/64 dev eth0 nodad; ip addr add 2001:db8:1::1/64 dev eth0"
+    )
     lab.wait_for(lab.node, "ip -6 addr", "dadfailed")
     assert (
         network(lab, "--passive").check("ipv6_global")["detail"] == "another host has this address"
@@ -147,17 +149,17 @@ def test_passive_sends_nothing_and_passes_no_probe(lab):
     assert result.check("external_ping")["unmeasured"]
     assert echo_requests_seen(lab) == 0
     network(lab)
-    assert echo_requests_seen(lab) == 8 + 1  # and one of full size
+    assert echo_requests_seen(lab) == 40 + 1  # and one of full size
 
 
 def test_loss_and_a_dead_gateway_are_reported(lab):
     lab.node.sh(STATIC)
     drop(lab, "forward", "icmp type echo-request numgen inc mod 4 0")
     lossy = network(lab, "--external", FAR_HOST)
-    assert lossy.check("external_ping")["detail"] == "25% loss; the limit is 20%"
+    assert lossy.check("external_ping")["detail"] == "25% loss; the limit is 10%"
     assert lossy.check("gateway_ping")["status"] == lossy.check("path_mtu")["status"] == "PASS"
     lab.router.sh(f"ip addr del {GATEWAY}/24 dev lan")
-    assert network(lab).check("gateway_ping")["value"] == f"0 of 8 replies from {GATEWAY}"
+    assert network(lab).check("gateway_ping")["value"] == f"0 of 40 replies from {GATEWAY}"
 
 
 def test_a_multipath_default_route_has_a_gateway(lab):

@@ -87,7 +87,7 @@ def test_onboard_without_a_working_gpu_is_held(tmp_path, gate):
         "report",
         "runtime",
     ]
-    answer = gate.request("/v1/nodes/n1")[1]
+    answer = gate.get(f"/v1/reports/{gate.get('/v1/nodes/n1')['report_id']}")["answer"]
     assert json.loads((out / "decision.json").read_text()) == answer
     assert find_check(answer, "burn_complete")["unmeasured"]
     assert find_check(answer, "pcie_link")["status"] == "WARN"

@@ -102,6 +102,32 @@ CASES = {
         (NO_NVIDIA, "no import reaches"),
         (NO_NVIDIA, "no import reaches"),
     ),
+    "mirrors and config_path": (
+        root_file(imports="")
+        + entry("nvidia")
+        + f'[plugins.{OLD}.registry]\nconfig_path = "/x"\nmirrors.a.endpoint = ["b"]',
+        "",
+        (NO_CRI, "mirrors"),
+        (NO_CRI, "mirrors"),
+    ),
+    "systemd_cgroup": (
+        root_file(imports="") + entry("nvidia") + f"[plugins.{OLD}]\nsystemd_cgroup = true",
+        "",
+        (NO_CRI, "systemd_cgroup"),
+        WORKS,
+    ),
+    "no base spec": (
+        root_file(imports="") + entry("nvidia") + 'base_runtime_spec = "/gone.json"',
+        "",
+        (NO_CRI, "gone.json"),
+        (NO_CRI, "gone.json"),
+    ),
+    "quoted number": (
+        root_file(top='oom_score = "-999"'),
+        "",
+        (STOPS, "oom_score"),
+        (STOPS, "oom_score"),
+    ),
     "version 1": (entry("runc", "cri") + entry("nvidia", "cri"), "", WORKS, WORKS),
     "quoted version": (
         root_file('"2"'),
@@ -184,6 +210,18 @@ def test_the_daemon_is_asked_when_the_files_look_right(tmp_path, need):
             (NO_NVIDIA, "no runtime_type"),
         ),
         ("2.3.1", root_file(), drop_in().encode("utf-16"), (STOPS, "UTF-16")),
+        (
+            "2.3.1",
+            root_file(),
+            drop_in().replace(NVIDIA_BINARY, "/bin/runc"),
+            (NO_NVIDIA, "plain runc"),
+        ),
+        (
+            "2.1.4",
+            root_file() + f'[plugins.{OLD}]\nsandbox_image = "x"',
+            drop_in(3, NEW) + entry("runc", NEW),
+            ("lost_settings", "ignores"),
+        ),
         ("2.3.1", root_file(), drop_in().replace("\n", "\r\n"), WORKS),
         (
             "1.6.20",
@@ -205,6 +243,25 @@ def test_a_drop_in_is_judged_in_place_of_the_old_one_and_nothing_is_written(name
     assert Path("node", DROP_IN).read_text() == drop_in()
     Path(name).write_text(drop_in())
     expect(runtime("2.3.1", "--drop-in", name, files={DROP_IN: drop_in(4, NEW)}), WORKS)
+
+
+def test_a_drop_in_is_judged_wherever_the_imports_point():
+    Path("99-nvidia.toml").write_text(drop_in(4, NEW))
+    inline = {ROOT_FILE: root_file(imports="") + entry("nvidia")}
+    expect(runtime("2.3.1", "--drop-in", "99-nvidia.toml", files=inline), (STOPS, "higher than"))
+    Path("99-nvidia.toml").write_text(drop_in())
+    expect(runtime("2.3.1", "--drop-in", "99-nvidia.toml"), (STOPS, "no import reaches"))
+    two = root_file(imports='"/etc/containerd/a/*.toml", "/etc/containerd/conf.d/*.toml"')
+    files = {ROOT_FILE: two, DROP_IN: drop_in() + entry("runc")}
+    expect(runtime("1.6.20", "--drop-in", "99-nvidia.toml", files=files), (NO_CRI, "replaces"))
+
+
+def test_a_root_keeps_its_own_links_and_programs():
+    files = {ROOT_FILE: Path("/opt/real.toml"), "opt/real.toml": SHORT}
+    expect(runtime("1.7.20", files=files), (NO_CRI, "no CRI"))
+    expect(runtime("1.7.20", files={"usr/bin/dockerd": ""}), WORKS)
+    write_tree(Path("deep"), {"containerd/config.toml": ""})
+    assert run(ASSAY, "runtime", "--root", "deep").code == 2
 
 
 def test_no_runtime_is_not_applicable_unless_the_policy_wants_one():

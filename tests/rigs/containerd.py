@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from rigs.product import ASSAY, SERVERS, run, wait_until
+from rigs.product import ASSAY, SERVERS, run, wait_until, why_no_namespaces
 
 PATH = f"{SERVERS}/usr/bin:{os.environ['PATH']}"
 # The daemon gets the given folder as /etc/containerd, and nothing of this machine's state.
@@ -15,9 +15,7 @@ mount --bind "$1/etc" /etc; ip link set lo up; exec containerd"""
 def why_unavailable():
     if not (SERVERS / "usr/bin/containerd").exists():
         return "containerd is not unpacked; run scripts/unpack-servers containerd"
-    if subprocess.run(["unshare", "-nm", "true"], capture_output=True).returncode != 0:
-        return "making namespaces needs root"
-    return None
+    return why_no_namespaces()
 
 
 def version():

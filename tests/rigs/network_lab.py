@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from rigs.product import wait_until
+from rigs.product import wait_until, why_no_namespaces
 
 GATEWAY = "192.0.2.1"
 FAR_HOST = "198.51.100.2"
@@ -24,9 +24,7 @@ def why_unavailable():
     for program in ("ip", "dnsmasq", "dhclient", "nft", "unshare", "nsenter", "setpriv"):
         if not shutil.which(program, path=PATH):
             return f"{program} is not installed"
-    if subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode != 0:
-        return "making a network namespace needs root"
-    return None
+    return why_no_namespaces()
 
 
 class Namespace:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import time
 import urllib.error
@@ -16,13 +17,22 @@ ASSAY = BUILD / "bin/assay"
 GATE = BUILD / "bin/assay-gate"
 EXAMPLES = ROOT / "examples"
 FIXTURES = ROOT / "tests/fixtures"
-# What scripts/unpack-servers unpacks.
-SERVERS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "assay/servers"
+DEMO_POLICY = EXAMPLES / "demo-policy.yaml"
+# Where scripts/test puts the rigs.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "assay"
+SERVERS = CACHE / "servers"
 
 
 def environment(nvml=None, **extra):
     """With `nvml`, the stand-in library takes the driver's place and gets those settings."""
-    dropped = ("assay_endpoint", "assay_token", "http_proxy", "https_proxy", "all_proxy")
+    dropped = (
+        "assay_endpoint",
+        "assay_token",
+        "assay_store",
+        "http_proxy",
+        "https_proxy",
+        "all_proxy",
+    )
     env = {name: value for name, value in os.environ.items() if name.lower() not in dropped}
     if nvml is not None:
         paths = [str(BUILD / "stand-in"), env.get("LD_LIBRARY_PATH")]
@@ -99,36 +109,82 @@ def wait_until(condition, what, seconds=20):
     return result
 
 
+def why_no_namespaces():
+    refused = subprocess.run(["unshare", "-nm", "true"], capture_output=True).returncode != 0
+    return "making namespaces needs root" if refused else None
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def recording(name):
     return json.loads((EXAMPLES / f"recorded-{name}.json").read_text())
 
 
 class Gate:
-    """A real assay-gate on a loopback port."""
+    """A real assay-gate on a loopback port. By default its store is a SQLite file in `folder`."""
 
-    def __init__(self, folder, policy=None, port=0, prefix=()):
-        self.store = folder / "gate.db"
+    def __init__(
+        self, folder, policy=None, port=0, prefix=(), store=None, flags=(), host="127.0.0.1"
+    ):
+        self.store = store or folder / "gate.db"
         self.log = folder / "gate.log"
-        command = [*prefix, GATE, "serve", "--listen", f"127.0.0.1:{port}", "--store", self.store]
+        self.token = None
+        command = [
+            *prefix,
+            GATE,
+            "serve",
+            "--listen",
+            f"{host}:{port}",
+            "--store",
+            self.store,
+            *flags,
+        ]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command + (["--policy", policy] if policy else []), stderr=log
+                command + (["--policy", policy] if policy else []), stderr=log, env=environment()
             )
-        listening = wait_until(
-            lambda: re.search(r"listening on (\S+)\n", self.log.read_text()), "the gate"
-        )
-        self.url = listening[1]
+
+        def listening():
+            assert self.process.poll() is None, self.log.read_text()
+            return re.search(r'listening on ([^"]+)"}', self.log.read_text())
+
+        self.url = wait_until(listening, "the gate")[1]
         self.port = int(self.url.rsplit(":", 1)[1])
 
-    def request(self, path, body=None, headers=None):
+    def request(self, path, body=None, headers=None, token=None):
+        """The status, and the body as JSON if it is."""
         data = json.dumps(body).encode() if isinstance(body, dict) else body
+        token = self.token if token is None else token
+        headers = (headers or {}) | ({"Authorization": f"Bearer {token}"} if token else {})
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            reply = opener.open(urllib.request.Request(self.url + path, data, headers or {}))
+            reply = opener.open(urllib.request.Request(self.url + path, data, headers), timeout=60)
         except urllib.error.HTTPError as refusal:
             reply = refusal
         with reply:
-            return reply.status, json.load(reply)
+            is_json = reply.headers["Content-Type"] == "application/json"
+            return reply.status, json.load(reply) if is_json else reply.read().decode()
+
+    def get(self, path):
+        status, body = self.request(path)
+        assert status == 200, body
+        return body
+
+    def submit(self, report):
+        status, answer = self.request("/validate", report)
+        assert status == 200, answer
+        return answer
+
+    def make_token(self, role, name="someone"):
+        made = run(GATE, "token", "create", "--store", self.store, "--role", role, "--name", name)
+        assert made.code == 0, made.err
+        return made.out.strip()
+
+    def fleet(self, *words):
+        return run(ASSAY, "fleet", *words, "--endpoint", self.url, ASSAY_TOKEN=self.token or "")
 
     def __enter__(self):
         return self

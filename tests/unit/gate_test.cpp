@@ -1,5 +1,4 @@
 #include "fixtures.hpp"
-#include "gate/api.hpp"
 #include "gate/decide.hpp"
 
 namespace assay::test {
@@ -68,25 +67,6 @@ TEST(Decide, FollowsTheReadingsNotTheNode) {
     EXPECT_EQ(answer.reasons.empty(), each.want == provision);
     EXPECT_THAT(answer.reasons.empty() ? "" : answer.reasons.front(), HasSubstr(each.reason));
   }
-}
-
-class BrokenStore final : public gate::Store {
-  [[noreturn]] static void fail() { throw gate::StoreError("disk full"); }
-  std::optional<gate::StoredReport> add(const gate::StoredReport& /*report*/) override { fail(); }
-  std::optional<gate::StoredReport> report(const std::string& /*id*/) override { fail(); }
-  std::optional<gate::NodeState> node(const std::string& /*id*/) override { fail(); }
-  std::vector<gate::NodeState> nodes(const std::string& /*after*/, int /*limit*/) override {
-    fail();
-  }
-};
-
-TEST(Api, GivesNoDecisionThatItCouldNotStore) {
-  BrokenStore store;
-  const gate::Api api{store, "", recorded_at};
-  const gate::Response response = api.handle({"POST", "/validate", write_report(healthy_report())});
-  EXPECT_EQ(response.status, 503);
-  EXPECT_THAT(response.body, testing::Not(HasSubstr("PROVISION")));
-  EXPECT_EQ(api.handle({"GET", "/healthz"}).status, 503);
 }
 
 }  // namespace

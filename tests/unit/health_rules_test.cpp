@@ -105,6 +105,12 @@ TEST(HealthRules, JudgeEachState) {
   }
 }
 
+TEST(HealthRules, ALogThatHasLostItsStartDoesNotPass) {
+  Readings readings{.health = healthy_node(1).health};
+  must(readings.health).kernel_log = KernelLog{"/dev/kmsg", 4000, true};
+  expect_only(complaints(readings), "WARN node kernel_log (not measured)");
+}
+
 TEST(HealthRules, OnlyADumpMayLackAReading) {
   Readings readings{.health = healthy_node(1).health};
   must(readings.health).gpus[0].inforom_valid = Absent{Cause::not_in_dump};

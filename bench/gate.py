@@ -1,0 +1,149 @@
+#!/usr/bin/env python3
+"""Measures the gate on SQLite against a bare loop, and at two sizes of fleet.
+
+Exits with 1 if a target is missed. docs/benchmarks.md describes the method.
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from fleet import RECORDING, Bodies
+from rows import Row, against
+
+CONNECTIONS = 256
+LARGEST_BATCH = 16  # the gate's workers, which is the most that can share a commit
+SAMPLES = 300
+
+
+class Connection:
+    def __init__(self, streams: tuple[asyncio.StreamReader, asyncio.StreamWriter]) -> None:
+        self.reader, self.writer = streams
+
+    async def ask(self, path: str, body: bytes = b"") -> bytes:
+        head = f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.writer.write(head.encode() + body)
+        header = await self.reader.readuntil(b"\r\n\r\n")
+        answer = await self.reader.readexactly(int(re.findall(rb"Length: (\d+)", header)[0]))
+        if not header.startswith(b"HTTP/1.1 200"):
+            sys.exit(f"{path}: {answer!r}")
+        return answer
+
+
+class Fleet:
+    def __init__(self, port: int, bodies: Bodies) -> None:
+        self.port, self.bodies, self.size = port, bodies, 0
+
+    async def connect(self) -> Connection:
+        return Connection(await asyncio.open_connection("127.0.0.1", self.port, limit=1 << 20))
+
+    async def grow_to(self, size: int) -> float:
+        """Returns the reports a second."""
+        nodes = iter(range(self.size, size))
+
+        async def send(connection: Connection, remaining: Iterator[int]) -> None:
+            for node in remaining:
+                await connection.ask("/validate", self.bodies.body(node))
+            connection.writer.close()
+
+        connections = [await self.connect() for _ in range(CONNECTIONS)]
+        start = time.monotonic()
+        await asyncio.gather(*(send(connection, nodes) for connection in connections))
+        rate = (size - self.size) / (time.monotonic() - start)
+        self.size = size
+        summary = json.loads(await (await self.connect()).ask("/v1/summary"))
+        if sum(summary["nodes"].values()) != size:
+            sys.exit(f"the gate has {summary['nodes']}, and not {size} nodes")
+        return rate
+
+    async def median_ms(self) -> tuple[float, float]:
+        """Of one new node's submission, and of the two requests that draw the fleet page."""
+        connection = await self.connect()
+        submissions, pages = [], []
+        for node in range(self.size, self.size + SAMPLES):
+            body = self.bodies.body(node)
+            start = time.monotonic()
+            await connection.ask("/validate", body)
+            middle = time.monotonic()
+            await connection.ask("/v1/summary")
+            await connection.ask("/v1/nodes?limit=50")
+            submissions.append(middle - start)
+            pages.append(time.monotonic() - middle)
+        self.size += SAMPLES
+        return 1e3 * statistics.median(submissions), 1e3 * statistics.median(pages)
+
+
+def baseline_rate(program: Path, folder: Path, bodies: Bodies, count: int) -> float:
+    with tempfile.TemporaryDirectory(dir=folder) as own, tempfile.TemporaryFile(dir=own) as lines:
+        lines.writelines(bodies.body(node) + b"\n" for node in range(count))
+        lines.seek(0)
+        command = [str(program), f"{own}/bare.db", str(LARGEST_BATCH)]
+        subprocess.run(["sync"], check=True)
+        return count / float(subprocess.check_output(command, stdin=lines))
+
+
+def peak_mb(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024e-6
+
+
+async def measure(fleet: Fleet, pid: int, bare: float, small: int, large: int) -> list[Row]:
+    rows = [against("gate / bare loop", await fleet.grow_to(small), bare, "reports/s", 0.5)]
+    rows.append(Row("peak memory, MB", "", peak_mb(pid), at_most=200))
+    before = await fleet.median_ms()
+    if large <= fleet.size:
+        return rows
+    await fleet.grow_to(large)
+    for what, then, now in zip(
+        ("submission", "fleet page"), before, await fleet.median_ms(), strict=True
+    ):
+        name = f"{what} with {large} / with {small} nodes"
+        rows.append(Row(name, f"{now:.3g} / {then:.3g} ms", now / then, at_most=2))
+    return [*rows, Row(f"peak memory with {large} nodes, MB", "", peak_mb(pid))]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    build = Path(__file__).resolve().parents[1] / "build"
+    parser.add_argument("--bin", type=Path, default=build / "bin", help="holds the built programs")
+    parser.add_argument("--folder", type=Path, default=build, help="on a disk with 20 GB free")
+    parser.add_argument("--small", type=int, default=10_000, help="nodes in the timed load")
+    parser.add_argument("--large", type=int, default=100_000, help="nodes in the large fleet")
+    arguments = parser.parse_args()
+
+    bodies = Bodies()
+    bare = baseline_rate(
+        arguments.bin / "assay-gate-baseline", arguments.folder, bodies, arguments.small
+    )
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+        log = Path(folder, "gate.log")
+        command = [arguments.bin / "assay-gate", "serve", "--listen", "127.0.0.1:0"]
+        command += [
+            "--store",
+            f"{folder}/gate.db",
+            "--policy",
+            RECORDING.with_name("demo-policy.yaml"),
+        ]
+        with log.open("w") as stream, subprocess.Popen(command, stderr=stream) as gate:
+            try:
+                while not (port := re.findall(r"127.0.0.1:(\d+)", log.read_text())):
+                    if gate.poll() is not None:
+                        sys.exit(log.read_text())
+                    time.sleep(0.05)
+                fleet = Fleet(int(port[0]), bodies)
+                rows = asyncio.run(measure(fleet, gate.pid, bare, arguments.small, arguments.large))
+            finally:
+                gate.terminate()
+    print(f"reports of {len(bodies.body(0)) / 1000:.0f} KB", *rows, sep="\n")
+    return 0 if all(row.met for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,175 @@
+"""The dashboard in Chromium."""
+
+import random
+import shutil
+from urllib.parse import quote
+
+import pytest
+
+from fleet import report, scale_speed, with_spread
+from rigs.nodes import failed, healthy, held, name
+from rigs.product import recording, wait_until
+
+MARKUP = '<img src=x onerror="document.title=1"><b>n</b>&amp;/#?'
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def texts(self, selector):
+        script = (
+            "return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)"
+        )
+        return self.browser.execute_script(script, selector)
+
+    def wait_for(self, selector, text=""):
+        wait_until(
+            lambda: any(text in each for each in self.texts(selector)), f"{text} in {selector}"
+        )
+
+    def expect_nodes(self, *names):
+        wait_until(lambda: self.texts(".nodes td:first-child") == list(names), f"the nodes {names}")
+
+    def find(self, selector):
+        self.wait_for(selector)
+        return self.browser.find_element("css selector", selector)
+
+    def click(self, selector, text=""):
+        self.wait_for(selector, text)
+        place = next(i for i, each in enumerate(self.texts(selector)) if text in each)
+        self.browser.find_elements("css selector", selector)[place].click()
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    need(not shutil.which("chromedriver") and "Chromium and its driver are not installed")
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    options = webdriver.ChromeOptions()
+    for flag in (
+        "headless",
+        "no-sandbox",
+        "no-proxy-server",
+        "disable-background-networking",
+        "window-size=1400,1400",
+    ):
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.ignore_local_proxy_environment_variables()
+    with webdriver.Chrome(
+        service=Service(shutil.which("chromedriver")), options=options
+    ) as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    """Afterwards, nothing may have gone wrong in the page, or been loaded from anywhere else."""
+    yield Page(browser)
+    script = "return performance.getEntriesByType('resource')"
+    script += ".filter((each) => !each.name.startsWith(origin))"
+    assert browser.execute_script(script) == []
+    browser.get("about:blank")
+    assert [
+        entry for entry in browser.get_log("browser") if "status of 40" not in entry["message"]
+    ] == []
+
+
+def test_the_fleet_is_counted_searched_and_filtered(gate, page):
+    for node, make in enumerate([healthy, held, failed, held]):
+        gate.submit(make(node))
+    page.browser.get(gate.url)
+    page.expect_nodes(*map(name, range(4)))
+    assert page.texts(".tile strong") == ["1", "2", "1", "1"]
+    page.click(".tile", "Held")
+    page.expect_nodes(name(1), name(3))
+    page.find("#search").send_keys("0003")
+    page.expect_nodes(name(3))
+    assert page.browser.switch_to.active_element.get_attribute("value") == "0003"
+    page.click("nav a", "Fleet")
+    page.expect_nodes(*map(name, range(4)))
+    page.click(".cause", "ecc")
+    page.expect_nodes(name(2))
+
+
+def test_markup_from_a_node_stays_text(gate, page):
+    spoiled = failed(1) | {"node_id": MARKUP, "serial": MARKUP, "report_id": MARKUP}
+    spoiled["checks"].append({"name": "<i>x</i>", "status": "WARN", "detail": MARKUP})
+    spoiled["readings"]["health"]["gpus"][0]["identity"]["name"] = "<u>H200</u>"
+    gate.submit(spoiled)
+    gate.fleet("override", MARKUP, "--decision", "HOLD", "--reason", MARKUP)
+    page.browser.get(gate.url)
+    page.expect_nodes(MARKUP)
+    visits = [
+        (".nodes a", "", "h1"),
+        ("nav a", "Marked", "td a"),
+        ("nav a", "Audit", "td:last-child"),
+    ]
+    for link, label, shown in visits:
+        assert page.texts("main :is(img, b, i, u)") == []
+        page.click(link, label)
+        page.wait_for(shown, MARKUP)
+    assert page.texts("main :is(img, b, i, u)") == []
+
+
+def test_a_node_shows_its_findings_burn_history_and_place_in_the_fleet(gate, page):
+    dice = random.Random(3)
+    for node in range(4):
+        gate.submit(with_spread(report(node), dice, 0.01))
+    gate.submit(scale_speed(report(1, run=1), 5, tensor=0.8))
+    page.browser.get(f"{gate.url}/#/node?id={name(1)}")
+    page.wait_for(".finding", "GPU 5 fleet_speed")
+    assert all("Next: " in each for each in page.texts(".finding"))
+    assert page.texts('button[aria-pressed="true"]') == ["GPU 5"]
+    assert (len(page.texts("polyline")), len(page.texts(".sms span"))) == (4, 132)
+    assert (page.texts("text.own.WARN"), page.texts("text.own.PASS")) == (["GPU 5"], ["GPU 5"])
+    assert page.texts(".event .badge") == ["HOLD", "PROVISION"]
+    page.click("button.dot", "GPU 2")
+    page.wait_for("text.own", "GPU 2")
+    page.click(".event:last-of-type a")
+    page.wait_for("h2", "another report")
+
+
+@pytest.mark.parametrize(
+    "sent", [recording("drill"), recording("partial"), {"node_id": "old"}], ids=range(3)
+)
+def test_every_kind_of_report_has_a_page(gate, page, sent):
+    gate.submit(sent)
+    page.browser.get(f"{gate.url}/#/node?id={quote(sent['node_id'])}")
+    page.wait_for("h1", sent["node_id"])
+    drilled = page.browser.find_elements("css selector", ".sms .FAIL")
+    assert [cell.get_attribute("title")[:5] for cell in drilled] == ["SM 17"] * (
+        sent.get("origin") == "drill"
+    )
+
+
+def test_a_token_signs_in_and_only_an_operator_can_override(gate, page):
+    gate.submit(failed(1))
+    page.browser.get(f"{gate.url}/#/node?id={name(1)}")
+    page.wait_for("h1")
+    reader, operator = gate.make_token("reader"), gate.make_token("operator", "ops")
+    page.browser.refresh()
+    page.find("[name=token]").send_keys("wrong\n")
+    page.wait_for(".error", "unknown or revoked")
+    page.find("[name=token]").send_keys(reader + "\n")
+    page.wait_for("h1")
+    assert "Override" not in page.texts("h2")
+    page.click("#sign-out")
+    page.find("[name=token]").send_keys(operator + "\n")
+    page.click("option", "PROVISION")
+    page.find("[name=reason]").send_keys("riser replaced\n")
+    page.wait_for(".finding", "ops set PROVISION")
+    assert gate.request(f"/v1/nodes/{name(1)}", token=reader)[1]["decision"] == "PROVISION"
+
+
+def test_both_themes(gate, page):
+    page.browser.get(gate.url)
+    page.wait_for(".empty", "No node has reported yet")
+    colours = set()
+    for _ in range(2):
+        page.click("#theme")
+        page.browser.refresh()
+        colours.add(page.find("body").value_of_css_property("background-color"))
+    assert colours == {"rgba(244, 245, 248, 1)", "rgba(14, 17, 23, 1)"}

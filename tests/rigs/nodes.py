@@ -1,0 +1,28 @@
+"""Reports of made-up nodes, in the states that the gate's tests need."""
+
+from fleet import report
+
+
+def healthy(node, run=0, gpus=2):
+    return report(node, gpus, run)
+
+
+def failed(node, run=0, gpus=2):
+    """Its last GPU has an uncorrectable memory error."""
+    result = report(node, gpus, run)
+    result["readings"]["health"]["gpus"][-1]["ecc"]["volatile_uncorrectable"] = 1
+    return result
+
+
+def held(node, run=0, gpus=2):
+    result = report(node, gpus, run)
+    result["readings"]["health"]["gpus"][0]["row_remap"]["pending"] = True
+    return result
+
+
+def name(node):
+    return f"node-{node:06}"
+
+
+def causes(answer):
+    return [each["name"] for each in answer["findings"] if each["status"] in ("WARN", "FAIL")]
