@@ -20,6 +20,7 @@ struct Flags {
   std::string cause;
   std::string search;
   std::string reason;
+  std::vector<std::string> gpus;
   bool withdraw = false;
   int limit = 0;
 
@@ -85,6 +86,7 @@ int override_node(const Flags& flags) {
   flags.withdraw
       ? write_member(request, "withdraw", true)
       : write_member(request, "decision", parse_enum<Decision>("decision", flags.decision));
+  write_member(request, "gpus", flags.gpus);
   return change(flags, strf("nodes/{}/override", percent_encode(flags.id)), request);
 }
 
@@ -130,6 +132,7 @@ void add_fleet(CommandLine& line) {
                     "gpu-001 --decision PROVISION --reason 'riser replaced'", override_node);
   set.option(node, flags->id);
   set.option({"--decision", "DECISION", "PROVISION, HOLD or RMA"}, flags->decision);
+  set.option({"--gpu", "UUID", "With RMA: mark this card too, wherever it goes"}, flags->gpus);
   set.flag("--withdraw", flags->withdraw, "Go back to the decision of its report");
   set.option(reason, flags->reason);
 

@@ -40,7 +40,7 @@ void add_submit(CommandLine& line) {
     if (piped) std::remove(path.c_str());
     show_answer(answer, terminal_beside(flags->json));
     if (!flags->json.empty()) write_file(flags->json, to_json(answer) + '\n');
-    return exit_code_of(answer.decision);
+    return exit_code_of(answer.standing());
   });
 }
 

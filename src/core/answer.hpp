@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/exit_code.hpp"
 #include "core/report.hpp"
 
@@ -27,6 +29,9 @@ struct Answer {
   std::optional<Decision> superseded_by;  // the node's decision, if that is newer than this report
   ASSAY_FIELDS(decision, node_id, report_id, report_ts, reasons, findings, policy_sha256,
                superseded_by)
+
+  // What to act on: an old pass must not let in a node that has been held since.
+  Decision standing() const { return std::max(decision, superseded_by.value_or(decision)); }
 };
 
 }  // namespace assay

@@ -6,12 +6,23 @@
 
 namespace assay {
 
+// It stays with the card, in whatever node, until an operator clears it.
+struct RmaMark {
+  std::string uuid;
+  std::string node_id;
+  std::string report_id;
+  Timestamp at;
+  std::string reason;
+  ASSAY_FIELDS(uuid, node_id, report_id, at, reason)
+};
+
 struct Override {
   Decision decision = Decision::hold;
   std::string reason;
   std::string by;
   Timestamp at;
-  ASSAY_FIELDS(decision, reason, by, at)
+  std::optional<std::vector<RmaMark>> cleared;  // withdrawing the override puts these back
+  ASSAY_FIELDS(decision, reason, by, at, cleared)
 };
 
 struct NodeState {
@@ -27,8 +38,9 @@ struct NodeState {
   std::vector<std::string> gpu_uuids;
   std::string reason;               // the report's first
   std::vector<std::string> causes;  // the names of its checks that did not pass
+  std::uint64_t sequence = 0;       // rises with each change
   ASSAY_FIELDS(node_id, decision, report_id, report_ts, report_decision, override, as_of, model,
-               gpu_count, gpu_uuids, reason, causes)
+               gpu_count, gpu_uuids, reason, causes, sequence)
 };
 
 enum class Action : std::uint8_t { report, override, withdraw, clear, token_made, token_revoked };
@@ -51,16 +63,6 @@ struct Event {
   std::optional<std::vector<std::string>> cleared_gpus;
   ASSAY_FIELDS(action, at, subject, by, reason, decision, previous, report_id, policy_sha256,
                cleared_gpus)
-};
-
-// It stays with the card, in whatever node, until an operator clears it.
-struct RmaMark {
-  std::string uuid;
-  std::string node_id;
-  std::string report_id;
-  Timestamp at;
-  std::string reason;
-  ASSAY_FIELDS(uuid, node_id, report_id, at, reason)
 };
 
 }  // namespace assay

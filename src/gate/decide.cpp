@@ -13,6 +13,7 @@ using Hours = std::chrono::duration<double, std::chrono::hours::period>;
 
 constexpr const char* kRmaHistory = "rma_history";
 constexpr const char* kOperatorHold = "operator_hold";
+constexpr const char* kSuperseded = "superseded";
 
 // These say whether the report can carry a decision at all, so no severity setting reaches them.
 class Admission {
@@ -63,7 +64,6 @@ class Admission {
   }
 
   void check_age(const Report& report, const Policy& policy, Timestamp now) {
-    constexpr Hours kClockSkew{1};
     const Hours limit{policy.max_report_age_hours};
     if (limit == Hours::zero()) return;
     // A section has its own time, so that combining cannot make an old burn look fresh.
@@ -108,8 +108,24 @@ Finding hold_for(const Override& standing) {
           .action = "have an operator withdraw the override, and rerun"};
 }
 
+Finding hold_for_missing(const RmaMark& mark) {
+  return {.name = kRmaHistory,
+          .subject = "node",
+          .value = mark.uuid,
+          .detail = strf("this card got RMA for {}, and no other is in its place", mark.reason),
+          .action = "replace it, or have an operator provision the node without it"};
+}
+
+Finding hold_for_newer(const NodeState& node) {
+  return {.name = kSuperseded,
+          .subject = "report",
+          .value = std::string{name_of(node.decision)},
+          .detail = "the node has a newer decision than this report",
+          .action = "see assay fleet show; if the node's clock is wrong, set it and rerun"};
+}
+
 bool is_remembered_hold(const Finding& finding) {
-  return finding.name == kRmaHistory || finding.name == kOperatorHold;
+  return is_one_of(finding.name, {kRmaHistory, kOperatorHold, kSuperseded});
 }
 
 Answer decide(const Report& report, const Policy& whole_policy, Timestamp now,

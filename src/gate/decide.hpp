@@ -6,6 +6,9 @@
 
 namespace assay::gate {
 
+// How far a node's clock may be from the gate's.
+inline constexpr std::chrono::hours kClockSkew{1};
+
 // What the gate knows beyond the report.
 struct Memory {
   rules::Baselines baselines;
@@ -19,6 +22,8 @@ Answer decide(const Report& report, const rules::Policy& policy, Timestamp now,
 // The findings for Memory::holds. No policy can waive them.
 Finding hold_for(const RmaMark& mark, const GpuIdentity& gpu);
 Finding hold_for(const Override& standing);
+Finding hold_for_missing(const RmaMark& mark);
+Finding hold_for_newer(const NodeState& node);
 bool is_remembered_hold(const Finding& finding);
 
 }  // namespace assay::gate

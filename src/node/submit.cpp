@@ -14,9 +14,9 @@ constexpr Seconds kLongestPause{30};
 bool may_pass(int status) { return status == 0 || status == 408 || status == 429 || status >= 500; }
 
 // Gates older than ours send only some of the fields.
-Answer read_answer(const std::string& body) {
+Answer read_answer(const HttpReply& reply) {
   try {
-    const JsonDocument document{body};
+    const JsonDocument document{reply.body};
     const JsonView json = document.root();
     Answer answer;
     read_member(json, "decision", answer.decision);
@@ -26,6 +26,9 @@ Answer read_answer(const std::string& body) {
     read_member_if_present(json, "findings", answer.findings);
     read_member(json, "policy_sha256", answer.policy_sha256);
     read_member(json, "superseded_by", answer.superseded_by);
+    if (const auto now = reply.headers.find("assay-superseded-by"); now != reply.headers.end()) {
+      answer.superseded_by = parse_enum<Decision>("decision", now->second);
+    }
     if (const auto time = json.find("report_ts")) {
       answer.report_ts = parse_timestamp(time->as_text()).value_or(Timestamp{});
     }
@@ -42,7 +45,7 @@ Answer submit_report(std::string_view report, const GateAddress& gate,
   Seconds pause = kFirstPause;
   for (int attempt = 1; !interrupted(); ++attempt) {
     const HttpReply reply = ask_gate(gate, gate.url, report);
-    if (reply.status == 200) return read_answer(reply.body);
+    if (reply.status == 200) return read_answer(reply);
     const std::string problem = describe_failure(reply);
     if (!may_pass(reply.status)) throw InputError("the gate refused the report: " + problem);
     if (attempt >= gate.attempts) {

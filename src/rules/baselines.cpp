@@ -38,8 +38,10 @@ std::optional<Rates> rates_of(const GpuBurn& gpu, const BurnReadings& burn) {
   }
   const auto rates = attempt([&] {
     const std::string cohort =
-        strf("{}, {:.0f} W, {} {:g} s, {}", *gpu.identity.pci_id, gpu.limits.power_w.value_or(0),
-             burn.profile, burn.planned_seconds, gpu.device->tensor_path);
+        strf("{}, {:.0f} W, {} {:g} s, {}",
+             gpu.identity.pci_id.value_or(gpu.identity.name.value_or("unknown model")),
+             gpu.limits.power_w.value_or(0), burn.profile, burn.planned_seconds,
+             gpu.device->tensor_path);
     return Rates{cohort, finished(gpu, kTensorPhase, &PhaseRun::compute).tera_ops_per_s,
                  finished(gpu, kMemoryPhase, &PhaseRun::memory).verify_gbps};
   });
@@ -80,6 +82,11 @@ MaybeOutcome judge_fleet_speed(const GpuBurn& gpu, const Context& context) {
     const Measure& measure = kMeasures.at(i);
     const Spread& fleet = baseline->fleet.at(i);
     if (fleet.gpus < static_cast<std::uint64_t>(std::max(limits.min_cohort, 1))) {
+      if (baseline->slow_in) {
+        return unmeasured(strf("it was slow among {}, and too few GPUs ran a burn like this one",
+                               *baseline->slow_in),
+                          "rerun it as the fleet was run, or have an operator provision it");
+      }
       return not_applicable(
           strf("the fleet has {} like it; {} are needed", fleet.gpus, limits.min_cohort));
     }

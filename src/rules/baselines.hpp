@@ -43,6 +43,7 @@ Spread spread_of(const Histogram& histogram);
 struct Baseline {
   std::array<Spread, kMeasures.size()> fleet;  // without this GPU
   std::vector<Rates> past;                     // its own, in this cohort
+  std::optional<std::string> slow_in;  // a cohort that it fell short of, and has not passed since
 };
 using Baselines = std::map<std::string, Baseline>;  // by UUID
 

@@ -58,7 +58,8 @@ def test_history_keeps_every_report_with_its_policy_and_the_newest_decides(tmp_p
     Path("new.yaml").write_text("max_report_age_hours: 0\nseverity: {row_remap: ignore}")
     with Gate(tmp_path, "new.yaml", store=any_store) as gate:
         late = gate.submit(held(1, run=2))
-        assert (late["decision"], late["superseded_by"]) == ("PROVISION", "HOLD")
+        assert (late["decision"], late["superseded_by"]) == ("HOLD", "HOLD")
+        assert causes(late) == ["superseded"]
         assert gate.get(NODE)["decision"] == "HOLD"
         page = gate.get(f"{NODE}/history?limit=1")
         events = page["events"] + gate.get(f"{NODE}/history?after={page['next']}")["events"]

@@ -86,6 +86,19 @@ TEST_F(FleetBaselines, NeedACohortOfOtherLikeGpus) {
   EXPECT_THAT(reasons(capped), IsEmpty());
 }
 
+TEST_F(FleetBaselines, ASlowCardCannotLeaveItsCohort) {
+  for (int i = 0; i < 30; ++i) reasons(healthy(i));
+  const auto elsewhere = [&] {
+    Report report = node(99, 0.85, 1);
+    must(report.readings.burn).gpus[0].limits.power_w = 600.0;
+    return reasons(report);
+  };
+  reasons(node(99, 0.85, 1));
+  EXPECT_THAT(elsewhere(), ElementsAre(HasSubstr("it was slow among")));
+  EXPECT_THAT(reasons(node(99, 1, 1)), IsEmpty());
+  EXPECT_THAT(elsewhere(), IsEmpty());
+}
+
 TEST_F(FleetBaselines, AMinorityOfSlowCardsDoesNotHideItself) {
   for (int i = 0; i < 100; ++i) reasons(i % 4 == 0 ? node(i, 0.8, 1) : healthy(i));
   EXPECT_THAT(reasons(node(100, 0.8, 1)), ElementsAre(HasSubstr("fleet_speed")));

@@ -14,7 +14,10 @@ Response post_report(const Call& call) {
   if (report.report_id.empty()) report.report_id = random_uuid();
   Submitted submitted = submit(call.ledger, report, text, call.actor);
   if (submitted.made) call.metrics.count_decision(*submitted.made);
-  return {200, std::move(submitted.answer)};
+  Response response{200, std::move(submitted.answer)};
+  if (submitted.worse_since)
+    response.headers["Assay-Superseded-By"] = name_of(*submitted.worse_since);
+  return response;
 }
 
 Response post_override(const Call& call) {
@@ -25,6 +28,7 @@ Response post_override(const Call& call) {
   read_member(json, "decision", request.decision);
   read_member(json, "reason", request.reason);
   read_member(json, "report_id", request.report_id);
+  read_member_if_present(json, "gpus", request.gpus);
   read_member_if_present(json, "withdraw", withdraw);
   if (withdraw == request.decision.has_value())
     throw InputError("give either 'decision' or 'withdraw'");

@@ -29,21 +29,34 @@ void replace_node(const Ledger& ledger, Loaded<NodeState>& node, const NodeState
     count_node(node.value, -1, batch);
     batch.writes[{keys::nodes_with(node.value.decision), state.node_id}] = {};
   }
+  const std::uint64_t sequence = node.value.sequence + 1;
   node.value = state;
+  node.value.sequence = sequence;
   node.save(batch);
   count_node(state, 1, batch);
-  put(batch, {keys::nodes_with(state.decision), state.node_id}, state);
+  put(batch, {keys::nodes_with(state.decision), state.node_id}, node.value);
 
   if (!ledger.announces || previous == state.decision) return;
   queue_announcement({.node_id = state.node_id,
                       .decision = state.decision,
                       .previous = previous,
-                      .sequence = static_cast<std::uint64_t>(node.version + 1),
+                      .sequence = sequence,
                       .report_id = state.report_id,
                       .action = cause.action,
                       .by = cause.by,
                       .reason = cause.reason},
                      batch);
+}
+
+void hold_for_mark(NodeState& node, const RmaMark& mark) {
+  if (node.report_decision == Decision::provision) {
+    node.report_decision = Decision::hold;
+    node.reason = strf("{} is marked for RMA: {}", mark.uuid, mark.reason);
+    node.causes = {"rma_history"};
+  }
+  if (node.decision != Decision::provision) return;
+  node.decision = Decision::hold;
+  node.override.reset();
 }
 
 void set_mark(GpuRecord& gpu, const std::optional<RmaMark>& mark, Batch& batch) {

@@ -11,6 +11,9 @@ namespace assay::gate {
 void replace_node(const Ledger& ledger, Loaded<NodeState>& node, const NodeState& state,
                   const Event& cause, Batch& batch);
 
+// A node with a marked card is at least held, whatever its own report said.
+void hold_for_mark(NodeState& node, const RmaMark& mark);
+
 // Nothing removes the mark.
 void set_mark(GpuRecord& gpu, const std::optional<RmaMark>& mark, Batch& batch);
 

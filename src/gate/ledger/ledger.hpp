@@ -33,8 +33,9 @@ struct Actor {
 };
 
 struct Submitted {
-  std::string answer;            // JSON, and the same for each resend
-  std::optional<Decision> made;  // nothing for a resend
+  std::string answer;                   // JSON, and the same for each resend
+  std::optional<Decision> made;         // nothing for a resend
+  std::optional<Decision> worse_since;  // for a resend: the node's decision, if that is now worse
 };
 // `body` is the text of `report`.
 Submitted submit(const Ledger& ledger, const Report& report, const std::string& body,
@@ -44,6 +45,7 @@ struct OverrideRequest {
   std::optional<Decision> decision;  // none withdraws the override
   std::string reason;
   std::optional<std::string> report_id;  // if given, the node's report must still be this one
+  std::vector<std::string> gpus;         // with RMA: the UUIDs of the node's cards to mark
 };
 // PROVISION lasts until the next report, and clears the node's GPUs. HOLD and RMA last until an
 // operator changes them.

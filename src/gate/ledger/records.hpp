@@ -56,9 +56,10 @@ struct GpuRecord {
   std::string uuid;
   std::optional<RmaMark> mark;
   std::optional<Timestamp> cleared_at;
-  std::vector<PastBurn> counted;  // its latest burn in each cohort, which that cohort counts
-  std::vector<PastBurn> past;     // its last few that were not slow
-  ASSAY_FIELDS(uuid, mark, cleared_at, counted, past)
+  std::vector<PastBurn> counted;       // its latest burn in each cohort, which that cohort counts
+  std::vector<PastBurn> past;          // its last few that were not slow
+  std::optional<std::string> slow_in;  // the cohort that it last fell short of
+  ASSAY_FIELDS(uuid, mark, cleared_at, counted, past, slow_in)
 };
 
 struct StoredPolicy {

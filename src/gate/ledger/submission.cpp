@@ -28,9 +28,10 @@ class Submission {
         node_(*ledger.store, {keys::kNodes, report.node_id}),
         // A report dated in the future counts from its arrival, or no rerun could ever replace it.
         as_of_(std::min(report.timestamp.value_or(actor.now), actor.now)),
+        late_(is_late()),
         answer_(decide(report, ledger.policy, actor.now, recall())) {
     answer_.policy_sha256 = ledger.policy_sha256;
-    if (node_.exists() && as_of_ < node_.value.as_of) answer_.superseded_by = node_.value.decision;
+    if (late_) answer_.superseded_by = node_.value.decision;
   }
 
   const Answer& answer() const { return answer_; }
@@ -50,10 +51,46 @@ class Submission {
         kAbsent);
     if (report_->origin != Origin::drill) mark_failed_gpus(batch);
     if (report_->origin == Origin::live) record_burns(batch);
-    if (!answer_.superseded_by) replace_node(*ledger_, node_, new_state(), event, batch);
+    if (!late_) {
+      replace_node(*ledger_, node_, new_state(), event, batch);
+    } else if (const auto mark = new_mark_in_node()) {
+      NodeState state = node_.value;
+      hold_for_mark(state, *mark);
+      replace_node(*ledger_, node_, state, event, batch);
+    }
   }
 
  private:
+  bool is_late() const {
+    if (!node_.exists()) return false;
+    // Two dates from a clock that is a little ahead still tell which report is the older.
+    const Timestamp last = node_.value.report_ts;
+    return as_of_ < node_.value.as_of ||
+           (report_->timestamp && *report_->timestamp < last && last <= actor_->now + kClockSkew);
+  }
+
+  std::optional<RmaMark> new_mark_in_node() const {
+    for (const std::string& uuid : node_.value.gpu_uuids) {
+      const auto record = records_.find(uuid);
+      if (record == records_.end()) continue;
+      const auto& mark = record->second.value.mark;
+      if (mark && mark->report_id == report_->report_id) return mark;
+    }
+    return std::nullopt;
+  }
+
+  // A failing card can be gone from the bus after a restart, which is no repair.
+  std::vector<RmaMark> marks_of_vanished_gpus() {
+    std::vector<RmaMark> marks;
+    const auto named = std::count_if(gpus_.begin(), gpus_.end(),
+                                     [](const GpuIdentity& gpu) { return gpu.uuid.known(); });
+    if (named >= std::ssize(node_.value.gpu_uuids)) return marks;
+    for (const std::string& uuid : missing_uuids()) {
+      if (const auto& mark = record_of(uuid).value.mark) marks.push_back(*mark);
+    }
+    return marks;
+  }
+
   Loaded<GpuRecord>& record_of(const std::string& uuid) {
     auto& record = records_.try_emplace(uuid, *ledger_->store, keys::gpu(uuid)).first->second;
     record.value.uuid = uuid;
@@ -84,6 +121,10 @@ class Submission {
       if (const auto& mark = record_of(*gpu.uuid).value.mark)
         memory.holds.push_back(hold_for(*mark, gpu));
     }
+    for (const RmaMark& mark : marks_of_vanished_gpus())
+      memory.holds.push_back(hold_for_missing(mark));
+    if (late_ && node_.value.decision != Decision::provision)
+      memory.holds.push_back(hold_for_newer(node_.value));
     Cohorts cohorts{*ledger_->store};
     for_each_whole_burn([&](const Loaded<GpuRecord>& gpu, const rules::Rates& rates) {
       memory.baselines[gpu.value.uuid] = cohorts.baseline(gpu.value, rates.cohort, as_of_);
@@ -115,7 +156,7 @@ class Submission {
       const std::string uuid = finding.status == Status::fail ? culprit(finding) : "";
       if (uuid.empty() || (records_.size() > kMaxGpus && !records_.contains(uuid))) continue;
       Loaded<GpuRecord>& gpu = record_of(uuid);
-      if (gpu.value.mark || gpu.value.cleared_at > as_of_) continue;
+      if (gpu.value.mark || gpu.value.cleared_at > as_of_ + kClockSkew) continue;
       const std::string why = strf("{} ({})", finding.name, finding.value);
       set_mark(gpu.value,
                RmaMark{uuid, report_->node_id, report_->report_id, as_of_,
@@ -127,19 +168,25 @@ class Submission {
 
   void record_burns(Batch& batch) {
     std::set<std::string> slow;
+    std::map<std::string, Status> against_fleet;
     for (const Finding& finding : answer_.findings) {
+      if (finding.name == "fleet_speed" && !finding.unmeasured)
+        against_fleet[culprit(finding)] = finding.status;
       if (finding.status >= Status::warn && finding.name.ends_with("_speed"))
         slow.insert(finding.uuid);
     }
     for_each_whole_burn([&](Loaded<GpuRecord>& gpu, const rules::Rates& rates) {
       if (gpu.value.mark) return;
+      const Status speed = late_ ? Status::not_applicable : against_fleet[gpu.value.uuid];
+      if (speed == Status::pass) gpu.value.slow_in.reset();
+      if (speed >= Status::warn) gpu.value.slow_in = rates.cohort;
       record_burn(gpu.value, {report_->report_id, as_of_, rates}, slow.contains(gpu.value.uuid),
                   batch);
       gpu.save(batch);
     });
   }
 
-  NodeState new_state() const {
+  NodeState new_state() {
     NodeState state{.node_id = report_->node_id,
                     .decision = answer_.decision,
                     .report_id = report_->report_id,
@@ -155,6 +202,7 @@ class Submission {
       if (state.model.empty())
         state.model = printable(gpu.name.value_or("").substr(0, kLongestCause));
     }
+    for (const RmaMark& mark : marks_of_vanished_gpus()) state.gpu_uuids.push_back(mark.uuid);
     std::set<std::string> causes;
     for (const Finding& finding : answer_.findings) {
       const bool fits = is_id(finding.name) && finding.name.size() <= kLongestCause;
@@ -173,8 +221,19 @@ class Submission {
   Loaded<NodeState> node_;
   std::map<std::string, Loaded<GpuRecord>> records_;
   Timestamp as_of_;
+  bool late_;
   Answer answer_;
 };
+
+// An answer repeats the node's own checks, so it can outgrow what its readers accept.
+void check_readable(const std::string& answer) {
+  if (answer.size() < 2 * kMaxJsonValues) return;
+  try {
+    const JsonDocument readable{answer, kMaxJsonBytes / 2};
+  } catch (const InputError& error) {
+    throw InputError(strf("checks: the answer to them would be {}", error.what()));
+  }
+}
 
 // A resend gets the first answer. Other readings must not borrow a PROVISION by reusing its id.
 std::string answer_to_resend(const Ledger& ledger, const Receipt& earlier, const Report& report,
@@ -182,7 +241,7 @@ std::string answer_to_resend(const Ledger& ledger, const Receipt& earlier, const
   const std::string first_body = required_text(*ledger.store, keys::body(report.report_id));
   const auto same_outcome = [&] {
     return earlier.node_id == report.node_id &&
-           earlier.decision == decide(report, ledger.policy, actor.now).decision;
+           earlier.decision == Submission{ledger, report, actor}.answer().decision;
   };
   if (first_body != body && !same_outcome() &&
       write_report(parse_report(first_body)) != write_report(report)) {
@@ -200,11 +259,14 @@ Submitted submit(const Ledger& ledger, const Report& report, const std::string& 
     const Loaded<Receipt> earlier{*ledger.store, keys::receipt(report.report_id)};
     if (earlier.exists()) {
       result = {answer_to_resend(ledger, earlier.value, report, body, actor)};
+      const Loaded<NodeState> node{*ledger.store, {keys::kNodes, report.node_id}};
+      if (node.value.decision > earlier.value.decision) result.worse_since = node.value.decision;
       return;
     }
     Submission submission{ledger, report, actor};
     submission.record(batch);
     result = {to_json(submission.answer()) + '\n', submission.answer().decision};
+    check_readable(result.answer);
     batch.writes[keys::body(report.report_id)] = {body};
     batch.writes[keys::answer(report.report_id)] = {result.answer};
   });

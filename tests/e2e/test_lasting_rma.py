@@ -1,0 +1,100 @@
+"""The ways by which a node that should be held could slip through: clocks, resends, overrides."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from fleet import uuid
+from rigs.nodes import causes, failed, healthy, held, name
+from rigs.product import ASSAY, run
+
+
+def dated(report, minutes):
+    return report | {"timestamp": (datetime.now(UTC) + timedelta(minutes=minutes)).isoformat()}
+
+
+def decision(gate, node=1):
+    return gate.get(f"/v1/nodes/{name(node)}")["decision"]
+
+
+def override(gate, *flags, node=1):
+    return gate.fleet("override", name(node), "--reason", "why", *flags)
+
+
+def with_card(report, old, new):
+    return json.loads(json.dumps(report).replace(old, new))
+
+
+def test_a_failure_after_an_override_counts_though_the_clock_is_behind(gate):
+    gate.submit(dated(failed(1), -9))
+    override(gate, "--decision", "PROVISION")
+    gate.submit(dated(failed(1, run=1), -1))
+    assert decision(gate) == "RMA"
+    assert causes(gate.submit(dated(healthy(1, run=2), 0))) == ["rma_history"]
+
+
+def test_a_late_failure_holds_the_node_that_has_the_card(gate):
+    gate.submit(healthy(1, run=3))
+    gate.submit(failed(1))
+    assert decision(gate) == "HOLD"
+    assert gate.get("/v1/summary")["causes"] == [{"name": "rma_history", "nodes": 1}]
+
+
+def test_a_clock_that_is_ahead_still_orders_reports(gate):
+    gate.submit(dated(held(1), 20))
+    assert causes(gate.submit(dated(healthy(1, run=1), 10))) == ["superseded"]
+    assert gate.submit(dated(healthy(1, run=2), 21))["decision"] == "PROVISION"
+
+
+def test_resending_an_old_pass_exits_by_the_nodes_decision(gate):
+    Path("pass.json").write_text(json.dumps(healthy(1)))
+    send = (ASSAY, "submit", "--report", "pass.json", "--endpoint", gate.url, "--json", "-")
+    assert run(*send).code == 0
+    gate.submit(failed(1, run=1))
+    again = run(*send)
+    assert (again.code, again.json["superseded_by"]) == (1, "RMA")
+
+
+def test_a_marked_card_cannot_borrow_the_id_of_a_pass(gate):
+    gate.submit(healthy(1))
+    gate.submit(failed(2))
+    assert gate.request("/validate", with_card(healthy(1), uuid(1, 1), uuid(2, 1)))[0] == 409
+
+
+def test_an_override_clears_no_mark_that_another_node_made_since(gate):
+    gate.submit(held(1))
+    gate.submit(with_card(failed(2), uuid(2, 1), uuid(1, 1)))
+    assert f"has since got RMA in {name(2)}" in override(gate, "--decision", "PROVISION").err
+    gate.submit(healthy(1, run=1))
+    assert f"{uuid(1, 1)} is cleared" in override(gate, "--decision", "PROVISION").out
+
+
+def test_withdrawing_an_override_heeds_the_marks(gate):
+    gate.submit(failed(1))
+    override(gate, "--decision", "PROVISION")
+    override(gate, "--withdraw")
+    assert causes(gate.submit(dated(healthy(1, run=1), 0))) == ["rma_history"]
+
+    gate.submit(healthy(2))
+    assert (
+        "the node has no GPU-x" in override(gate, "--decision", "RMA", "--gpu", "GPU-x", node=2).err
+    )
+    override(gate, "--decision", "RMA", "--gpu", uuid(2, 0), node=2)
+    assert override(gate, "--withdraw", node=2).out == f"{name(2)} is now HOLD.\n"
+    assert causes(gate.submit(with_card(healthy(3), uuid(3, 0), uuid(2, 0)))) == ["rma_history"]
+
+
+def test_a_marked_card_that_vanishes_is_no_repair(gate):
+    gate.submit(failed(1))
+    for rerun in (1, 2):
+        [reason] = gate.submit(healthy(1, run=rerun, gpus=1))["reasons"]
+        assert "no other is in its place" in reason
+    override(gate, "--decision", "PROVISION")
+    assert gate.submit(dated(healthy(1, run=3, gpus=1), 0))["decision"] == "PROVISION"
+    assert gate.get("/v1/summary")["marked_gpus"] == 1
+
+
+def test_a_report_whose_answer_could_not_be_read_is_refused(gate):
+    check = {"name": "site", "status": "WARN", "detail": "x" * 4_300_000}
+    status, body = gate.request("/validate", {"node_id": "big", "checks": [check]})
+    assert (status, body["error"][:7]) == (400, "checks:")
