@@ -78,7 +78,7 @@ def test_tentative_and_duplicate_addresses_are_told_apart(lab):
     lab.node.sh(
         "ip addr add 2001:db8:1::8/64 dev eth0 nodad; ip addr add 2001:db8:1::1/64 dev eth0"
     )
-    lab.wait_for(lab.node, "ip -6 addr", "dadfailed")
+    lab.node.wait_for("ip -6 addr", "dadfailed")
     assert (
         network(lab, "--passive").check("ipv6_global")["detail"] == "another host has this address"
     )

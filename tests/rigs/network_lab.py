@@ -46,6 +46,9 @@ class Namespace:
         command = [*self.enter, "sh", "-c", f"exec {script} >/dev/null 2>&1"]
         self.processes.append(subprocess.Popen(command, env=os.environ | {"PATH": PATH}))
 
+    def wait_for(self, command, text):
+        wait_until(lambda: text in self.sh(command), f"'{text}' from {command}", 40)
+
     def close(self):
         for process in reversed(self.processes):
             process.kill()
@@ -73,14 +76,10 @@ class Lab:
             ip link set eth0 up
             ip route add default via 198.51.100.1; ip route add default via 2001:db8:2::1""")
         self.node.sh("ip link set eth0 up")
-        self.wait_for(self.node, "ip link show eth0", "state UP")
-        self.wait_for(self.node, "ip -6 addr show eth0", "fe80:")
-        self.wait_for(self.router, "ip -6 addr show lan", "fe80:")
-        self.wait_for(self.router, "ip -6 addr show wan", "fe80:")
-
-    @staticmethod
-    def wait_for(namespace, command, text):
-        wait_until(lambda: text in namespace.sh(command), f"'{text}' from {command}", 40)
+        self.node.wait_for("ip link show eth0", "state UP")
+        self.node.wait_for("ip -6 addr show eth0", "fe80:")
+        self.router.wait_for("ip -6 addr show lan", "fe80:")
+        self.router.wait_for("ip -6 addr show wan", "fe80:")
 
     def serve(self):
         """Starts DHCP, DNS for far.test, and router advertisements, which give a SLAAC address."""
@@ -90,9 +89,9 @@ class Lab:
             " --dhcp-range=192.0.2.50,192.0.2.99,10m"
             " --enable-ra --dhcp-range=2001:db8:1::,ra-only,64,10m"
         )
-        self.wait_for(self.router, "cat /proc/net/udp", ":0043")
+        self.router.wait_for("cat /proc/net/udp", ":0043")
         self.node.sh("ip link set eth0 down; ip link set eth0 up")  # to solicit an advertisement
-        self.wait_for(self.node, "ip -6 addr show eth0", "2001:db8:1:")
+        self.node.wait_for("ip -6 addr show eth0", "2001:db8:1:")
 
     def serve_and_lease(self, lifetimes=True):
         """Also runs dhclient. Without `lifetimes`, only its lease file shows the lease."""
@@ -106,7 +105,7 @@ class Lab:
         leases = self.folder / "var/dhcp/dhclient.eth0.leases"
         leases.touch()
         self.node.start(f"dhclient -d -cf /dev/null -sf {hook} -lf {leases} --no-pid eth0")
-        self.wait_for(self.node, "ip route", "default")
+        self.node.wait_for("ip route", "default")
         wait_until(lambda: "expire" in leases.read_text(), "the lease file")
 
     @property

@@ -127,14 +127,22 @@ class Gate:
     """A real assay-gate on a loopback port. By default its store is a SQLite file in `folder`."""
 
     def __init__(
-        self, folder, policy=None, port=0, prefix=(), store=None, flags=(), host="127.0.0.1"
+        self,
+        folder,
+        policy=None,
+        port=0,
+        prefix=(),
+        store=None,
+        flags=(),
+        host="127.0.0.1",
+        program=GATE,
     ):
         self.store = store or folder / "gate.db"
         self.log = folder / "gate.log"
         self.token = None
         command = [
             *prefix,
-            GATE,
+            program,
             "serve",
             "--listen",
             f"{host}:{port}",

@@ -1,0 +1,7 @@
+---
+- name: Install the gate
+  hosts: gate
+  gather_facts: false
+  become: true
+  roles:
+    - assay_gate
