@@ -15,6 +15,7 @@ add_subdirectory(src/rules)
 add_subdirectory(src/node)
 add_subdirectory(src/cli)
 add_subdirectory(src/gate)
+include(cmake/packaging.cmake)
 
 if(ASSAY_TESTS)
   enable_testing()

@@ -19,7 +19,7 @@ add_executable(assay-tests EXCLUDE_FROM_ALL
 target_link_libraries(assay-tests PRIVATE assay_gate assay_node GTest::gmock_main)
 target_compile_options(assay-tests PRIVATE -O1)
 
-add_custom_target(tests DEPENDS assay assay-gate assay-tests stand_in_nvml)
+add_custom_target(tests DEPENDS assay-manual assay-gate-manual assay-tests stand_in_nvml)
 
 function(has_pytest result python)
   execute_process(COMMAND "${python}" -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
@@ -36,7 +36,7 @@ function(assay_test name)
 endfunction()
 
 assay_test(unit env "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in"
-           $<TARGET_FILE:assay-tests> --gtest_brief=1)
+           ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:assay-tests> --gtest_brief=1)
 assay_test(end_to_end "${ASSAY_PYTHON}" -m pytest tests/e2e)
 
 if(ASSAY_HAVE_CUDA)

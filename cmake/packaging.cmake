@@ -1,0 +1,42 @@
+# What `cmake --install` installs, and the .deb and tarball that CPack makes of it.
+
+include(GNUInstallDirs)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(data "${CMAKE_INSTALL_DATADIR}")
+
+foreach(program assay assay-gate)
+  set(page "${PROJECT_BINARY_DIR}/${program}.1.gz")
+  add_custom_command(
+    OUTPUT "${page}"
+    COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/scripts/manual.py" "${page}"
+            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>
+    DEPENDS ${program} "${PROJECT_SOURCE_DIR}/scripts/manual.py")
+  add_custom_target(${program}-manual ALL DEPENDS "${page}")
+  install(TARGETS ${program})
+  install(FILES "${page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+  install(FILES deploy/completions/assay.bash
+          DESTINATION "${data}/bash-completion/completions" RENAME ${program})
+endforeach()
+install(FILES deploy/completions/_assay DESTINATION "${data}/zsh/vendor-completions")
+
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY data docs examples TYPE DOC)
+# Units are examples: installing the package starts nothing.
+install(DIRECTORY ansible DESTINATION "${data}/assay")
+install(DIRECTORY deploy/slurm deploy/systemd DESTINATION "${data}/assay/deploy" USE_SOURCE_PERMISSIONS)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")
+set(CPACK_PACKAGE_FILE_NAME "assay-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_PACKAGE_CONTACT "The assay developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds out whether a GPU node is fit for production")
+set(CPACK_PACKAGE_DESCRIPTION
+    "A health check, a self-checking burn-in, network and container runtime\nchecks, and a gate that decides PROVISION, HOLD or RMA.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+# dpkg-shlibdeps adds those that are linked; these are loaded at run time.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libcurl4)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ansible-core, libpq5")
+include(CPack)
