@@ -11,14 +11,16 @@ function(assay_embed target)
   target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/embedded")
 endfunction()
 
-# assay_embed_folder(TARGET FOLDER) lets TARGET write `#include "FOLDER.inc"` for the entries of a
-# map from each file's name to its text.
+# assay_embed_folder(TARGET FOLDER) lets TARGET write `#include "NAME.inc"`, where NAME is the
+# folder's, for the entries of a map from each file's path in it to its text.
 function(assay_embed_folder target folder)
-  file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*")
+  cmake_path(ABSOLUTE_PATH folder OUTPUT_VARIABLE root)
+  cmake_path(GET root FILENAME folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/*")
   set(entries "")
   foreach(source IN LISTS sources)
     file(READ "${source}" text)
-    cmake_path(GET source FILENAME name)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${root}" OUTPUT_VARIABLE name)
     string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/embedded/${folder}.inc" CONTENT "@entries@" @ONLY)

@@ -9,15 +9,6 @@
 namespace assay::cli {
 namespace {
 
-std::string shell_word(const std::string& text) {
-  constexpr const char* kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@%+=,";
-  if (text.find_first_not_of(kPlain) == std::string::npos) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string{c};
-  return quoted + "'";
-}
-
 std::string path_word(const std::string& path) {
   return shell_word(std::filesystem::absolute(path).lexically_normal());
 }

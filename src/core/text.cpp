@@ -204,6 +204,15 @@ std::string percent_decode(std::string_view text) {
   return out;
 }
 
+std::string shell_word(const std::string& text) {
+  constexpr const char* kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@%+=,";
+  if (!text.empty() && text.find_first_not_of(kPlain) == std::string::npos) return text;
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string{c};
+  return quoted + "'";
+}
+
 std::string csv_line(const std::vector<std::string>& cells) {
   std::vector<std::string> encoded;
   for (const std::string& cell : cells) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <initializer_list>
 #include <optional>
@@ -27,6 +28,9 @@ std::optional<std::string_view> after(std::string_view text, std::string_view ma
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+inline bool has(const std::vector<std::string>& list, std::string_view word) {
+  return std::find(list.begin(), list.end(), word) != list.end();
+}
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 // Whether the whole text fits a pattern in which `*` stands for anything.
 bool matches_wildcard(std::string_view pattern, std::string_view text);
@@ -46,6 +50,9 @@ std::string printable(std::string_view text);
 // For one segment or value of a URL. Decoding throws InputError.
 std::string percent_encode(std::string_view text);
 std::string percent_decode(std::string_view text);
+
+// Quoted, if need be, so that a POSIX shell reads it as one word.
+std::string shell_word(const std::string& text);
 
 // One line of CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_line(const std::vector<std::string>& cells);

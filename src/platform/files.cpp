@@ -123,16 +123,17 @@ WholeFile::~WholeFile() {
 
 void WholeFile::append(std::string_view content) const { write_all(file_.get(), content, path_); }
 
-void WholeFile::finish(bool owner_only) {
+void WholeFile::finish(unsigned mode, bool durable) {
   if (temporary_.empty()) return;
   const fs::path target = resolved(path_);
   const mode_t mask = umask(0);
   umask(mask);
-  if (fchmod(file_.get(), (owner_only ? 0600 : 0666) & ~mask) != 0 || fsync(file_.get()) != 0 ||
+  if (fchmod(file_.get(), mode & ~mask) != 0 || (durable && fsync(file_.get()) != 0) ||
       rename(temporary_.c_str(), target.c_str()) != 0) {
     throw_errno("cannot write " + path_);
   }
   temporary_.clear();
+  if (!durable) return;
   // The rename survives a power cut only once the folder is on disk, and a burn can cause one.
   const Descriptor folder{open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC)};
   if (folder.valid()) fsync(folder.get());

@@ -47,7 +47,8 @@ class WholeFile {
   ~WholeFile();
 
   void append(std::string_view content) const;
-  void finish(bool owner_only = false);
+  // A file that can be made again need not be `durable`, which waits for the disk.
+  void finish(unsigned mode = 0666, bool durable = true);
 
  private:
   std::string path_;

@@ -62,6 +62,23 @@ int stop_at_interrupt(void* /*unused*/, curl_off_t /*down_total*/, curl_off_t /*
   return interrupted() ? 1 : 0;
 }
 
+template <class Set>
+void use_tls(const TlsSettings& tls, const Set& set) {
+  const auto set_pem = [&](CURLoption option, std::string pem) {
+    curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) set(option, &blob);
+  };
+  set_pem(CURLOPT_CAINFO_BLOB, tls.authority);
+  set_pem(CURLOPT_SSLCERT_BLOB, tls.client_certificate);
+  set_pem(CURLOPT_SSLKEY_BLOB, tls.client_key);
+  for (const CURLoption system_store : {CURLOPT_CAPATH, CURLOPT_CAINFO}) {
+    if (!tls.authority.empty()) set(system_store, static_cast<const char*>(nullptr));
+  }
+  for (const CURLoption check : {CURLOPT_SSL_VERIFYPEER, CURLOPT_SSL_VERIFYHOST}) {
+    if (tls.unverified) set(check, 0L);
+  }
+}
+
 }  // namespace
 
 std::string complete_url(const std::string& url, std::string_view default_path) {
@@ -114,16 +131,23 @@ HttpReply send_request(const HttpRequest& request) {
   set(CURLOPT_HEADERFUNCTION, add_header);
   set(CURLOPT_HEADERDATA, &reply);
   set(CURLOPT_XFERINFOFUNCTION, stop_at_interrupt);
-  set(CURLOPT_NOPROGRESS, 0L);
+  set(CURLOPT_NOPROGRESS, request.outlasts_interrupt ? 1L : 0L);
   set(CURLOPT_ERRORBUFFER, error.data());
   if (request.body) {
     set(CURLOPT_POSTFIELDS, request.body->empty() ? "" : std::data(*request.body));
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
   }
   if (request.direct) set(CURLOPT_NOPROXY, "*");
+  if (!request.method.empty()) set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (!request.proxy.empty()) set(CURLOPT_PROXY, request.proxy.c_str());
+  const Owned<curl_slist> route{
+      CURL_FUNCTION(curl_slist_append)(nullptr, ("::" + request.connect_to).c_str()),
+      CURL_FUNCTION(curl_slist_free_all)};
+  if (!request.connect_to.empty()) set(CURLOPT_CONNECT_TO, route.get());
   const std::string ca_file =
       request.ca_file.empty() ? environment("SSL_CERT_FILE") : request.ca_file;
   if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
+  if (request.tls != nullptr) use_tls(*request.tls, set);
   if (const auto& aws = request.aws) {
     set(CURLOPT_AWS_SIGV4, strf("aws:amz:{}:{}", aws->region, aws->service).c_str());
     set(CURLOPT_USERNAME, aws->key_id.c_str());

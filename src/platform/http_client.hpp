@@ -17,6 +17,14 @@ struct AwsSigning {
   std::string secret;
 };
 
+// Certificates and keys as PEM text.
+struct TlsSettings {
+  std::string authority;
+  std::string client_certificate;
+  std::string client_key;
+  bool unverified = false;
+};
+
 struct HttpRequest {
   std::string url;
   std::optional<std::string_view> body;  // a POST if there is one; JSON unless a header says not
@@ -25,6 +33,11 @@ struct HttpRequest {
   std::string ca_file;  // by default SSL_CERT_FILE, or else the system's
   std::optional<AwsSigning> aws;
   bool direct = false;  // even where the environment names a proxy
+  std::string method;   // if neither GET nor POST
+  std::string proxy;
+  std::string connect_to;  // "HOST:PORT" to reach in place of the URL's
+  const TlsSettings* tls = nullptr;
+  bool outlasts_interrupt = false;  // for cleaning up after one
 };
 
 struct HttpReply {

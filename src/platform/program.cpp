@@ -23,12 +23,14 @@ constexpr std::size_t kMaxOutputBytes = std::size_t{256} << 20;
 constexpr char kOutput = 'O';
 constexpr char kExit = 'X';
 
-[[noreturn]] void become(std::vector<std::string> command, int output) {
+[[noreturn]] void become(std::vector<std::string> command, const ProgramOptions& options,
+                         int output) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
+  if (!options.show_errors) dup2(output, STDERR_FILENO);
   closefrom(STDERR_FILENO + 1);
   setenv("LC_ALL", "C", 1);
+  for (const auto& [name, value] : options.environment) setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> words(command.size() + 1);
   std::transform(command.begin(), command.end(), words.begin(),
                  [](std::string& word) { return word.data(); });
@@ -36,13 +38,14 @@ constexpr char kExit = 'X';
   _exit(127);
 }
 
-void relay(const std::vector<std::string>& command, const Channel& channel) {
+void relay(const std::vector<std::string>& command, const ProgramOptions& options,
+           const Channel& channel) {
   channel.doing(command.front());
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
   const pid_t child = fork();
   if (child < 0) throw_errno("cannot start " + command.front());
-  if (child == 0) become(command, ends[1]);
+  if (child == 0) become(command, options, ends[1]);
   close(ends[1]);
 
   std::array<char, 65536> block{};
@@ -77,7 +80,8 @@ std::string find_program(const std::string& name) {
   return "";
 }
 
-Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seconds time_limit) {
+Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seconds time_limit,
+                                   const ProgramOptions& options) {
   std::vector<std::string> resolved = command;
   resolved.front() = find_program(command.front());
   if (resolved.front().empty()) {
@@ -86,7 +90,7 @@ Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seco
   ProgramResult result;
   std::optional<Absent> stopped;
   WorkerPool pool;
-  pool.start({.body = [&](const Channel& channel) { relay(resolved, channel); },
+  pool.start({.body = [&](const Channel& channel) { relay(resolved, options, channel); },
               .on_message =
                   [&](std::string_view message) {
                     const std::string_view content = message.substr(1);

@@ -16,8 +16,14 @@ struct ProgramResult {
   std::string output;  // standard output and standard error together
 };
 
+struct ProgramOptions {
+  std::vector<std::pair<std::string, std::string>> environment;  // beside ours
+  bool show_errors = false;  // its standard error goes to ours, and not into the output
+};
+
 // Runs another program in a worker, so that one stuck in a driver cannot hang the command.
 // `unsupported` if it is not installed.
-Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seconds time_limit);
+Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seconds time_limit,
+                                   const ProgramOptions& options = {});
 
 }  // namespace assay

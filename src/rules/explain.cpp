@@ -17,19 +17,19 @@ constexpr std::string_view kSignatures =
 constexpr std::size_t kLongestShown = 300;
 constexpr auto kNowhere = std::string_view::npos;
 
-std::vector<std::string> strings(const YamlNode* list) {
+std::vector<std::string> strings(const Value* list) {
   std::vector<std::string> items;
   if (list == nullptr) return items;
-  for (const YamlNode& item : list->items()) {
+  for (const Value& item : list->items()) {
     if (item.string().find_first_not_of("* ") == std::string::npos) item.reject("it says nothing");
     items.push_back(item.string());
   }
   return items;
 }
 
-Signature read_signature(const YamlNode& entry) {
+Signature read_signature(const Value& entry) {
   entry.allow_keys({"when", "after", "explains", "symptom", "cause", "remedies"});
-  const YamlNode* symptom = entry.find("symptom");
+  const Value* symptom = entry.find("symptom");
   return {.name = entry.key(),
           .when = strings(&entry.at("when")),
           .after = strings(entry.find("after")),
@@ -123,15 +123,15 @@ std::vector<Signature> built_in_signatures() {
 }
 
 void add_signatures(std::string_view yaml, std::vector<Signature>& signatures) {
-  const YamlNode document = YamlNode::parse(yaml);
-  for (const YamlNode& entry : document.members()) {
+  const Value document = parse_yaml(yaml);
+  for (const Value& entry : document.members()) {
     std::erase_if(signatures, [&](const Signature& old) { return old.name == entry.key(); });
     signatures.push_back(read_signature(entry));
   }
   std::vector<std::string> names;
   names.reserve(signatures.size());
   for (const Signature& signature : signatures) names.push_back(signature.name);
-  for (const YamlNode& entry : document.members()) {
+  for (const Value& entry : document.members()) {
     for (const std::string& name : strings(entry.find("explains"))) {
       if (std::count(names.begin(), names.end(), name) == 0) {
         entry.at("explains").reject(unknown_word("signature", name, names));

@@ -12,17 +12,17 @@ constexpr std::string_view kModels =
     ;
 
 std::map<std::string, GpuModel> load_models() {
-  const YamlNode document = YamlNode::parse(kModels);
+  const Value document = parse_yaml(kModels);
   std::map<std::string, GpuModel> models;
-  for (const YamlNode& entry : document.at("models").members()) {
+  for (const Value& entry : document.at("models").members()) {
     // A figure is [value, source].
     const auto figure = [&](std::string_view key) {
-      const YamlNode* pair = entry.find(key);
+      const Value* pair = entry.find(key);
       if (pair == nullptr) return 0;
       document.at("sources").at(pair->items().at(1).string());
       return pair->items().at(0).integer(1, 1'000'000);
     };
-    const YamlNode* remaps = entry.find("remaps_rows");
+    const Value* remaps = entry.find("remaps_rows");
     models[entry.key()] = {.name = entry.at("name").string(),
                            .sms = figure("sms"),
                            .memory_gbps = figure("memory_gbps"),

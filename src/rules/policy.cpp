@@ -14,22 +14,22 @@ constexpr std::string_view kDefaultPolicy =
     ;
 constexpr int kLargest = 1'000'000;
 
-void read_value(const YamlNode& node, int& value) { value = node.integer(0, kLargest); }
-void read_value(const YamlNode& node, double& value) { value = node.number(0, 1e12); }
-void read_value(const YamlNode& node, bool& value) { value = node.boolean(); }
+void read_value(const Value& node, int& value) { value = node.integer(0, kLargest); }
+void read_value(const Value& node, double& value) { value = node.number(0, 1e12); }
+void read_value(const Value& node, bool& value) { value = node.boolean(); }
 
-std::string text_or_any(const YamlNode& node) {
+std::string text_or_any(const Value& node) {
   return lower(node.string()) == "any" ? "" : node.string();
 }
 
-void read_value(const YamlNode& node, std::string& value) { value = text_or_any(node); }
+void read_value(const Value& node, std::string& value) { value = text_or_any(node); }
 
-void read_value(const YamlNode& node, std::optional<FabricKind>& value) {
+void read_value(const Value& node, std::optional<FabricKind>& value) {
   value.reset();
   if (!text_or_any(node).empty()) value = node.choice<FabricKind>("fabric");
 }
 
-void read_value(const YamlNode& node, ReleaseRange& value) {
+void read_value(const Value& node, ReleaseRange& value) {
   const std::string text = text_or_any(node);
   try {
     value = ReleaseRange{text};
@@ -39,10 +39,10 @@ void read_value(const YamlNode& node, ReleaseRange& value) {
 }
 
 template <class Group>
-void read_group(const YamlNode& mapping, Group& group) {
+void read_group(const Value& mapping, Group& group) {
   const auto names = split(Group::kFieldNames, ',');
   mapping.allow_keys(names);
-  for (const YamlNode& member : mapping.members()) {
+  for (const Value& member : mapping.members()) {
     auto name = names.begin();
     std::apply(
         [&](auto&... field) {
@@ -52,24 +52,23 @@ void read_group(const YamlNode& mapping, Group& group) {
   }
 }
 
-void read_required_sections(const YamlNode& list, Policy& policy) {
+void read_required_sections(const Value& list, Policy& policy) {
   policy.require.clear();
-  for (const YamlNode& item : list.items())
-    policy.require.push_back(item.choice<Section>("section"));
+  for (const Value& item : list.items()) policy.require.push_back(item.choice<Section>("section"));
 }
 
-void read_severities(const YamlNode& mapping, Policy& policy) {
+void read_severities(const Value& mapping, Policy& policy) {
   mapping.allow_keys(check_names(), "check");
-  for (const YamlNode& member : mapping.members()) {
+  for (const Value& member : mapping.members()) {
     policy.severity[member.key()] = member.choice<Severity>("severity");
   }
 }
 
-void overlay(const YamlNode& mapping, Policy& policy) {
+void overlay(const Value& mapping, Policy& policy) {
   const bool is_profile = !policy.profile_name.empty();
   mapping.allow_keys({"require", "max_report_age_hours", "trust_node_checks", "expect", "limits",
                       "severity", is_profile ? "nodes" : "profiles"});
-  for (const YamlNode& member : mapping.members()) {
+  for (const Value& member : mapping.members()) {
     const std::string& key = member.key();
     if (key == "require") read_required_sections(member, policy);
     if (key == "max_report_age_hours") read_value(member, policy.max_report_age_hours);
@@ -78,14 +77,13 @@ void overlay(const YamlNode& mapping, Policy& policy) {
     if (key == "limits") read_group(member, policy.limits);
     if (key == "severity") read_severities(member, policy);
     if (key != "nodes") continue;
-    for (const YamlNode& item : member.items())
-      policy.node_patterns.push_back(lower(item.string()));
+    for (const Value& item : member.items()) policy.node_patterns.push_back(lower(item.string()));
   }
 }
 
-std::vector<Policy> read_profiles(const YamlNode& mapping, const Policy& base) {
+std::vector<Policy> read_profiles(const Value& mapping, const Policy& base) {
   std::vector<Policy> profiles;
-  for (const YamlNode& member : mapping.members()) {
+  for (const Value& member : mapping.members()) {
     if (member.key().empty()) member.reject("a profile needs a name");
     Policy& profile = profiles.emplace_back(base);
     profile.profile_name = member.key();
@@ -103,10 +101,10 @@ std::string_view built_in_policy() { return kDefaultPolicy; }
 
 Policy parse_policy(std::string_view yaml) {
   Policy policy;
-  overlay(YamlNode::parse(kDefaultPolicy), policy);
-  const YamlNode document = YamlNode::parse(yaml);
+  overlay(parse_yaml(kDefaultPolicy), policy);
+  const Value document = parse_yaml(yaml);
   overlay(document, policy);
-  if (const YamlNode* profiles = document.find("profiles")) {
+  if (const Value* profiles = document.find("profiles")) {
     policy.profiles = read_profiles(*profiles, policy);
   }
   return policy;

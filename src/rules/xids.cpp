@@ -14,11 +14,11 @@ constexpr std::string_view kXids =
     ;
 
 std::map<int, Xid> load_codes(std::string_view table) {
-  const YamlNode document = YamlNode::parse(kXids);
+  const Value document = parse_yaml(kXids);
   std::map<int, Xid> codes;
-  for (const YamlNode& group : document.at(table).members()) {
+  for (const Value& group : document.at(table).members()) {
     const auto kind = parse_enum<XidClass>("class", group.key());
-    for (const YamlNode& entry : group.members()) {
+    for (const Value& entry : group.members()) {
       for (const std::string& range : split(entry.key(), ',')) {
         const auto ends = split(range, '-');
         for (int code = std::stoi(ends.front()); code <= std::stoi(ends.back()); ++code) {

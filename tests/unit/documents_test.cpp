@@ -59,17 +59,15 @@ TEST(Json, MinifyingLeavesStringsAlone) {
 }
 
 TEST(Yaml, RefusesWhatIsAmbiguousOrExplodes) {
-  const auto parse = [](const std::string& text) {
-    return refusal([&] { YamlNode::parse(text); });
-  };
+  const auto parse = [](const std::string& text) { return refusal([&] { parse_yaml(text); }); };
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 25; ++i) bomb += strf("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
   EXPECT_THAT(parse(bomb), HasSubstr("more than 100000 values"));
-  EXPECT_THAT(parse("a: &a [*a]"), HasSubstr("nested more than 32 deep"));
-  EXPECT_THAT(parse(std::string(5000, '[')), HasSubstr("not valid YAML"));
+  EXPECT_THAT(parse("a: &a [*a]"), HasSubstr("no finished anchor"));
+  EXPECT_THAT(parse(std::string(5000, '[')), HasSubstr("nested more than 32 deep"));
   EXPECT_EQ(parse("a: 1\na: 2"), "line 2: a: this key appears twice");
   EXPECT_THAT(parse("a: 1\n---\nb: 2"), HasSubstr("one YAML document"));
-  EXPECT_THAT(parse(","), HasSubstr("one YAML document"));
+  EXPECT_THAT(parse(","), HasSubstr("not valid YAML"));
   EXPECT_EQ(parse("---\na: 1\n---\n"), "(accepted)");
 }
 

@@ -55,7 +55,7 @@ int create(const Flags& flags) {
     members.push_back(strf(" {}: {}", json_string(name), json_string(secret)));
   }
   file.append(flags.json.empty() ? secret + '\n' : strf("{{\n{}\n}}\n", join(members, ",\n")));
-  file.finish(true);
+  file.finish(0600);
   return kExitPass;
 }
 

@@ -77,7 +77,7 @@ std::uint64_t back_up(Store& store, const std::string& path) {
                add({.group = key.group, .name = key.name, .add = std::to_string(amount)});
              });
   add({.entries = count});
-  file.finish(true);
+  file.finish(0600);
   return count;
 }
 

@@ -10,14 +10,14 @@ namespace {
 constexpr std::size_t kMostListed = 8;
 
 // A driver upgrade renames the libraries that a spec mounts, and every container then fails.
-void find_missing_paths(const YamlNode& owner, CdiSpec& spec) {
-  const YamlNode* edits = owner.find("containerEdits");
+void find_missing_paths(const Value& owner, CdiSpec& spec) {
+  const Value* edits = owner.find("containerEdits");
   if (edits == nullptr) return;
   for (const char* list : {"mounts", "deviceNodes", "hooks"}) {
-    const YamlNode* entries = edits->find(list);
+    const Value* entries = edits->find(list);
     if (entries == nullptr) continue;
-    for (const YamlNode& entry : entries->items()) {
-      const YamlNode* host = entry.find("hostPath");
+    for (const Value& entry : entries->items()) {
+      const Value* host = entry.find("hostPath");
       const std::string& path = (host != nullptr ? *host : entry.at("path")).string();
       if (!path_exists(path) && spec.missing_paths.size() < kMostListed) {
         spec.missing_paths.push_back(path);
@@ -28,11 +28,11 @@ void find_missing_paths(const YamlNode& owner, CdiSpec& spec) {
 
 // JSON is YAML too.
 void read_spec(const std::string& text, bool look_for_paths, CdiSpec& spec) {
-  const YamlNode document = YamlNode::parse(text);
+  const Value document = parse_yaml(text);
   spec.kind = document.at("kind").string();
   document.at("cdiVersion").string();
   if (look_for_paths) find_missing_paths(document, spec);
-  for (const YamlNode& device : document.at("devices").items()) {
+  for (const Value& device : document.at("devices").items()) {
     spec.devices.push_back(device.at("name").string());
     if (look_for_paths) find_missing_paths(device, spec);
   }
