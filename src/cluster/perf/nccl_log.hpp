@@ -42,12 +42,13 @@ struct NcclTest {
   std::set<std::string> hosts;
   std::vector<NcclRow> rows;
   int unreadable_rows = 0;
-  bool rows_missing = false;  // the table stops short of the size that the header announces
-  std::uint64_t wrong_values = 0;
+  bool rows_missing = false;       // the table stops short of the size that the header announces
+  std::uint64_t wrong_values = 0;  // checks that found any, not elements
   bool finished = false;
   std::optional<double> average_gbps;
   NcclPaths paths;
 
+  bool whole() const { return finished && !rows_missing && unreadable_rows == 0; }
   // Of several rows at the largest size, the slowest.
   std::optional<NcclRow> largest() const;
 };

@@ -1,0 +1,179 @@
+#include "cli/perf_report.hpp"
+#include "cli/verbs.hpp"
+#include "cluster/perf/sweep.hpp"
+#include "core/exit_code.hpp"
+#include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "platform/interrupt.hpp"
+
+namespace assay::cli {
+namespace {
+
+constexpr int kMostStreams = 65'536;
+constexpr int kMostRequests = 10'000'000;
+constexpr int kMostTokens = 1'000'000;
+constexpr double kLongestSeconds = 86'400;
+
+// A number below its flag's range stands for a flag that was not given.
+struct Flags {
+  perf::LoadPlan plan;
+  std::string api;
+  int concurrency = 0;
+  int requests = 0;
+  int warmup = -1;
+  int threads = 0;
+  double timeout = plan.request_timeout.count();
+  double connect_timeout = plan.connect_timeout.count();
+  double wait = 0;
+  bool allow_eos = false;
+  bool sweep = false;
+  std::string api_key_file;
+  double floor = -1;
+  double ttft_ceiling = -1;
+  std::string json;
+};
+
+std::string read_api_key(const std::string& file) {
+  constexpr std::size_t kMaxKeyBytes = 16384;
+  std::string key{
+      trim(file.empty() ? environment("ASSAY_API_KEY") : read_text_file(file, kMaxKeyBytes))};
+  if (key.empty() && !file.empty()) throw InputError(file + ": it holds no API key");
+  return key;
+}
+
+perf::LoadPlan plan_of(const Flags& flags) {
+  constexpr int kUsualStreams = 16;
+  constexpr int kUsualSweep = 2048;
+  perf::LoadPlan plan = flags.plan;
+  if (!flags.api.empty()) plan.api = parse_enum<perf::Api>("API", flags.api);
+  plan.concurrency = flags.sweep ? kUsualSweep : kUsualStreams;
+  if (flags.concurrency > 0) plan.concurrency = flags.concurrency;
+  if (flags.requests > 0) plan.requests = flags.requests;
+  if (flags.warmup >= 0) plan.warmup_requests = flags.warmup;
+  if (flags.threads > 0) plan.threads = flags.threads;
+  plan.request_timeout = Seconds{flags.timeout};
+  plan.connect_timeout = Seconds{flags.connect_timeout};
+  plan.wait = Seconds{flags.wait};
+  plan.ignore_eos = !flags.allow_eos;
+  plan.api_key = read_api_key(flags.api_key_file);
+  if (!plan.ca_file.empty() && !path_exists(plan.ca_file)) {
+    throw InputError("--ca-file: there is no " + plan.ca_file);
+  }
+  plan.progress = [](const std::string& text) { Terminal::err().line(printable(text)); };
+  return plan;
+}
+
+void show_times(const perf::LoadResult& result, const Terminal& terminal) {
+  if (result.completed == 0) return;
+  terminal.line(
+      strf("{:16}{:>10}{:>10}{:>10}{:>10}{:>10}", "ms", "mean", "p50", "p90", "p99", "max"));
+  const auto row = [&](const char* name, const std::optional<perf::Percentiles>& times) {
+    if (!times) return;
+    terminal.line(strf("{:16}{:10.2f}{:10.2f}{:10.2f}{:10.2f}{:10.2f}", name, times->mean,
+                       times->p50, times->p90, times->p99, times->max));
+  };
+  row("first token", result.ttft_ms);
+  row("between tokens", result.between_tokens_ms);
+  row("whole request", result.request_ms);
+  terminal.line(result.input_tokens
+                    ? strf("{} tokens in and {} out, by the server's count\n", *result.input_tokens,
+                           result.output_tokens)
+                    : strf("{} tokens out, at one an event where the server gave no count\n",
+                           result.output_tokens));
+}
+
+void show_steps(const std::vector<perf::LoadResult>& steps, const Terminal& terminal) {
+  const auto knee = perf::knee_of(steps);
+  terminal.line("streams    tokens/s  first p99 ms  between mean ms  errors  generator");
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const perf::LoadResult& step = steps[i];
+    terminal.line(strf("{:7}{:12.0f}{:14.1f}{:17.2f}{:8}{:10.0f}%{}", step.concurrency,
+                       step.output_tokens_per_second,
+                       step.ttft_ms.value_or(perf::Percentiles{}).p99,
+                       step.between_tokens_ms.value_or(perf::Percentiles{}).mean, step.failed(),
+                       100 * step.generator_busy, knee == i ? "  knee" : ""));
+  }
+  terminal.line("");
+}
+
+bool never_reached(const perf::LoadResult& result) {
+  return result.completed == 0 && result.errors.size() == 1 &&
+         result.errors.front().kind == perf::ErrorKind::connect;
+}
+
+int inference(const Flags& flags) {
+  const perf::LoadPlan plan = plan_of(flags);
+  perf::LoadDemand demand;
+  if (flags.floor >= 0) demand.floor_tokens_per_second = flags.floor;
+  if (flags.ttft_ceiling >= 0) demand.ceiling_ttft_p99_ms = flags.ttft_ceiling;
+  if (!flags.json.empty()) check_writable(flags.json);
+  catch_interrupts();
+
+  const Terminal terminal = terminal_beside(flags.json);
+  const std::vector<perf::LoadResult> steps =
+      flags.sweep ? perf::run_sweep(plan) : std::vector{perf::run_load(plan)};
+  JsonObjectWriter document;
+  if (flags.sweep) {
+    show_steps(steps, terminal);
+    write_member(document, "schema", std::string_view{"assay.inference-sweep/v1"});
+    if (const auto knee = perf::knee_of(steps))
+      write_member(document, "knee", steps[*knee].concurrency);
+    write_member(document, "steps", steps);
+  } else {
+    show_times(steps.front(), terminal);
+    document = members_of(steps.front());
+  }
+  const int exit_code = conclude(
+      flags.sweep ? perf::judge_sweep(steps, demand) : perf::judge_load(steps.front(), demand),
+      document, terminal);
+  // One line, because a pod's log mixes the lines of standard output and standard error.
+  if (!flags.json.empty()) write_file(flags.json, json_minified(document.text()) + '\n');
+  return never_reached(steps.front()) ? kExitCannotRun : exit_code;
+}
+
+}  // namespace
+
+void add_inference(CommandLine& line) {
+  const auto flags = std::make_shared<Flags>();
+  perf::LoadPlan& plan = flags->plan;
+  Command command =
+      line.add("inference", "Load an OpenAI-style streaming endpoint, and judge its speed",
+               "assay inference --url http://localhost:8000 --model Qwen/Qwen3-8B --concurrency "
+               "512 --floor 60000 --ttft-ceiling 2000");
+  command.option({"--url", "URL", "The server, its /v1, or the whole route", "", true}, plan.url);
+  command.option({"--model", "NAME", "The model, as the server names it", "", true}, plan.model);
+  command.option({"--concurrency", "N", "Streams at once: 16, or for --sweep up to 2048"},
+                 flags->concurrency, 1, kMostStreams);
+  command.flag("--sweep", flags->sweep, "Double the streams from one, to find the saturation knee");
+  command.option({"--floor", "TOKENS", "The least output tokens a second"}, flags->floor, 0, 1e9);
+  command.option({"--ttft-ceiling", "MS", "The most time to first token, at p99"},
+                 flags->ttft_ceiling, 0, 1e9);
+  command.option({"--requests", "N", "Requests to measure: 8 for each stream, and at least 32"},
+                 flags->requests, 1, kMostRequests);
+  command.option({"--warmup", "N", "Requests before those: one for each stream"}, flags->warmup, 0,
+                 kMostRequests);
+  command.option({"--input-tokens", "N", "Words in each prompt, of about one token each"},
+                 plan.input_tokens, 1, kMostTokens);
+  command.option({"--output-tokens", "N", "Tokens in each reply"}, plan.output_tokens, 1,
+                 kMostTokens);
+  command.option({"--api", "chat|completions", "Which route: chat, unless the URL says"},
+                 flags->api);
+  command.flag("--allow-eos", flags->allow_eos,
+               "Do not send ignore_eos, which some servers refuse");
+  command.option({"--wait", "SECONDS", "How long to wait for a first whole completion"},
+                 flags->wait, 0, kLongestSeconds);
+  command.option({"--timeout", "SECONDS", "For one whole request"}, flags->timeout, 0.001,
+                 kLongestSeconds);
+  command.option({"--connect-timeout", "SECONDS", "For one connection"}, flags->connect_timeout,
+                 0.001, kLongestSeconds);
+  command.option({"--threads", "N", "Of the generator: one for each 1024 streams"}, flags->threads,
+                 1, 256);
+  command.option({"--api-key-file", "FILE", "A bearer token to send; or set ASSAY_API_KEY"},
+                 flags->api_key_file);
+  command.option({"--ca-file", "FILE", "Trust this certificate authority for HTTPS"}, plan.ca_file);
+  command.option({"--json", "FILE", "Also write the result here; - for standard output"},
+                 flags->json);
+  command.on_run([flags] { return inference(*flags); });
+}
+
+}  // namespace assay::cli

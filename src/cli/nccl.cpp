@@ -1,0 +1,59 @@
+#include "cli/perf_report.hpp"
+#include "cli/show.hpp"
+#include "cli/verbs.hpp"
+#include "cluster/perf/nccl_judge.hpp"
+#include "core/json_codec.hpp"
+#include "node/health/saved_log.hpp"
+#include "platform/files.hpp"
+
+namespace assay::cli {
+namespace {
+
+struct Flags {
+  std::string log;
+  std::string transport = "any";
+  double floor_gbps = -1;
+  int ranks = 0;
+  std::string json;
+};
+
+int nccl(const Flags& flags) {
+  perf::NcclDemand demand;
+  demand.transport = parse_enum<perf::Transport>("transport", flags.transport);
+  if (flags.floor_gbps >= 0) demand.floor_gbps = flags.floor_gbps;
+  if (flags.ranks > 0) demand.ranks = flags.ranks;
+
+  const LogText saved = read_saved_log(flags.log);
+  const perf::NcclLog log = perf::read_nccl_log(saved.text);
+  if (!log.recognised) throw InputError(saved.source + ": it holds no output of nccl-tests");
+  const std::vector<Finding> findings = perf::judge_nccl(log, demand);
+
+  JsonObjectWriter document;
+  write_member(document, "schema", std::string_view{"assay.nccl/v1"});
+  write_member(document, "bus_bandwidth_gbps", perf::bus_bandwidth_gbps(log));
+  const int exit_code = conclude(findings, document, terminal_beside(flags.json));
+  if (!flags.json.empty()) write_file(flags.json, document.text() + '\n');
+  return exit_code;
+}
+
+}  // namespace
+
+void add_nccl(CommandLine& line) {
+  const auto flags = std::make_shared<Flags>();
+  Command command = line.add("nccl", "Judge the log of an nccl-tests all-reduce",
+                             "assay nccl --log slurm-1234.out --transport net --floor 40");
+  command.option({"--log", "FILE", "The log, of up to 256 MiB; - for standard input", "", true},
+                 flags->log);
+  command.option({"--transport", "net|nvls",
+                  "What must have carried the traffic; the log needs NCCL_DEBUG=INFO"},
+                 flags->transport);
+  command.option({"--floor", "GBPS", "The least bus bandwidth at the largest size, in GB/s"},
+                 flags->floor_gbps, 0, 1e6);
+  command.option({"--ranks", "N", "How many ranks must have taken part"}, flags->ranks, 1,
+                 10'000'000);
+  command.option({"--json", "FILE", "Also write the findings here; - for standard output"},
+                 flags->json);
+  command.on_run([flags] { return nccl(*flags); });
+}
+
+}  // namespace assay::cli

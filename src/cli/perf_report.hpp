@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/show.hpp"
+#include "core/format.hpp"
+#include "core/json_codec.hpp"
+
+namespace assay::cli {
+
+// Shows the findings and their verdict, adds both to the document, and returns the exit code.
+inline int conclude(const std::vector<Finding>& findings, JsonObjectWriter& document,
+                    const Terminal& terminal) {
+  const Status verdict = verdict_of(findings);
+  show_findings(findings, terminal);
+  terminal.line(strf("\nVerdict: {}", name_of(verdict)));
+  write_member(document, "verdict", verdict);
+  write_member(document, "checks", findings);
+  return exit_code_of(verdict);
+}
+
+}  // namespace assay::cli
