@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/version.hpp"
 #include "platform/host.hpp"
 
 namespace assay::perf {
@@ -23,13 +24,24 @@ RequestError refusal(int status, std::string_view body) {
   return {kind, strf("HTTP {} {}", status, trim(body))};
 }
 
+std::unique_ptr<TransferLoop> make_loop(const LoadPlan& plan, const std::string& url,
+                                        std::size_t slots, TransferLoop::Listener& listener) {
+  Target target{plan, url};
+  target.headers = {strf("User-Agent: assay/{}", version()), "Content-Type: application/json",
+                    "Accept: text/event-stream"};
+  if (!plan.api_key.empty()) target.headers.push_back("Authorization: Bearer " + plan.api_key);
+  // Passwords and the zones of IPv6 addresses are left to libcurl.
+  const bool plain = url.starts_with("http://") && url.find_first_of("@%") == std::string::npos;
+  return (plain ? make_plain_loop : make_curl_loop)(target, slots, listener);
+}
+
 }  // namespace
 
 Streams::Streams(const LoadPlan& plan, const Route& route, std::size_t count)
     : tokens_asked_(plan.output_tokens),
       prompts_(plan, route.api, random_bits()),
       streams_(count),
-      loop_(plan, route.url, count, *this) {}
+      loop_(make_loop(plan, route.url, count, *this)) {}
 
 Tally Streams::run(Quota& quota) {
   quota_ = &quota;
@@ -37,7 +49,7 @@ Tally Streams::run(Quota& quota) {
   const Seconds cpu_before = thread_cpu_time();
   Seconds waited{};
   for (std::size_t slot = 0; slot < streams_.size(); ++slot) send_next(slot);
-  while (in_flight_ > 0 && !quota.stopped) waited += loop_.turn();
+  while (in_flight_ > 0 && !quota.stopped) waited += loop_->turn();
   tally_.cpu = thread_cpu_time() - cpu_before;
   // Time on the clock counts too: a throttled container is busy without getting the CPU.
   tally_.busy = std::max(tally_.cpu, now() - began - waited);
@@ -50,7 +62,7 @@ void Streams::send_next(std::size_t slot) {
   std::string body = prompts_.next_body();
   streams_[slot] = {};
   streams_[slot].sent = now();
-  loop_.start(slot, std::move(body));
+  loop_->start(slot, std::move(body));
   ++in_flight_;
 }
 

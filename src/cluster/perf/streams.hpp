@@ -46,7 +46,7 @@ class Streams : private TransferLoop::Listener {
   Quota* quota_ = nullptr;
   Tally tally_;
   int in_flight_ = 0;
-  TransferLoop loop_;
+  std::unique_ptr<TransferLoop> loop_;
 };
 
 }  // namespace assay::perf

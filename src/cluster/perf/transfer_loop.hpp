@@ -18,18 +18,26 @@ class TransferLoop {
     virtual void on_end(std::size_t slot, int status, std::optional<RequestError> error) = 0;
   };
 
-  TransferLoop(const LoadPlan& plan, const std::string& url, std::size_t slots, Listener& listener);
-  TransferLoop(const TransferLoop&) = delete;
-  TransferLoop& operator=(const TransferLoop&) = delete;
-  ~TransferLoop();
+  static constexpr Seconds kLongestWait{0.1};
 
-  void start(std::size_t slot, std::string body);
+  virtual ~TransferLoop() = default;
+  virtual void start(std::size_t slot, std::string body) = 0;
   // Waits a moment at most, and handles what has arrived. Returns the time spent waiting.
-  Seconds turn();
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
+  virtual Seconds turn() = 0;
 };
+
+struct Target {
+  const LoadPlan& plan;
+  std::string url;
+  std::vector<std::string> headers;
+};
+
+std::unique_ptr<TransferLoop> make_curl_loop(const Target& target, std::size_t slots,
+                                             TransferLoop::Listener& listener);
+
+// For http:// only. With a packet for every token, libcurl's work on each read leaves one core
+// short of what a node of GPUs produces.
+std::unique_ptr<TransferLoop> make_plain_loop(const Target& target, std::size_t slots,
+                                              TransferLoop::Listener& listener);
 
 }  // namespace assay::perf

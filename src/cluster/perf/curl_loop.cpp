@@ -1,5 +1,3 @@
-#include "cluster/perf/transfer_loop.hpp"
-
 #include <curl/curl.h>
 #include <sys/epoll.h>
 
@@ -7,8 +5,8 @@
 #include <cmath>
 #include <deque>
 
+#include "cluster/perf/transfer_loop.hpp"
 #include "core/format.hpp"
-#include "core/version.hpp"
 #include "platform/descriptor.hpp"
 #include "platform/host.hpp"
 #include "platform/shared_library.hpp"
@@ -19,7 +17,6 @@ namespace {
 // To start a request libcurl walks every connection of a multi handle, so thousands of streams are
 // spread over many.
 constexpr std::size_t kSlotsPerGroup = 64;
-constexpr Seconds kLongestWait{0.1};
 
 // Looked up once: some of these are called for every token.
 struct Libcurl {
@@ -125,7 +122,6 @@ void configure(Slot& slot, const LoadPlan& plan, const std::string& url, curl_sl
     return static_cast<long>(std::ceil(time.count() * 1000));
   };
   set(CURLOPT_URL, url.c_str());
-  set(CURLOPT_USERAGENT, strf("assay/{}", version()).c_str());
   set(CURLOPT_HTTPHEADER, headers);
   // HTTP/2 would put many streams on one connection, and so on one backend of a load balancer.
   set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
@@ -142,62 +138,61 @@ void configure(Slot& slot, const LoadPlan& plan, const std::string& url, curl_sl
   if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
 }
 
-}  // namespace
-
-// libcurl keeps pointers to groups and slots, hence the deques. Slots must go before their groups.
-struct TransferLoop::State {
-  Descriptor epoll{epoll_create1(EPOLL_CLOEXEC)};
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
-      curl().slist_append(nullptr, "Content-Type: application/json"), curl().slist_free_all};
-  std::deque<Group> groups;
-  std::deque<Slot> slots;
-  std::array<epoll_event, 256> events{};
-
-  static void act(Group& group, curl_socket_t socket, int readiness) {
-    const int before = group.running;
-    check(curl().multi_socket_action(group.multi.get(), socket, readiness, &group.running));
-    if (group.running == before) return;
-    int left = 0;
-    while (const CURLMsg* message = curl().multi_info_read(group.multi.get(), &left)) {
-      finish(group, message->easy_handle, message->data.result);
-    }
+void finish(Group& group, CURL* easy, CURLcode code) {
+  Slot* slot = nullptr;
+  long status = 0;
+  long sent_bytes = 0;
+  curl().easy_getinfo(easy, CURLINFO_PRIVATE, &slot);
+  curl().easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+  curl().easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &sent_bytes);
+  check(curl().multi_remove_handle(group.multi.get(), easy));
+  std::optional<RequestError> error;
+  if (code != CURLE_OK) {
+    const bool never_connected = code == CURLE_OPERATION_TIMEDOUT && sent_bytes == 0;
+    error = {never_connected ? ErrorKind::connect : kind_of(code),
+             slot->error[0] != '\0' ? slot->error.data() : curl().easy_strerror(code)};
   }
+  slot->listener->on_end(slot->index, static_cast<int>(status), std::move(error));
+}
 
-  static void finish(Group& group, CURL* easy, CURLcode code) {
-    Slot* slot = nullptr;
-    long status = 0;
-    long sent_bytes = 0;
-    curl().easy_getinfo(easy, CURLINFO_PRIVATE, &slot);
-    curl().easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
-    curl().easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    check(curl().multi_remove_handle(group.multi.get(), easy));
-    std::optional<RequestError> error;
-    if (code != CURLE_OK) {
-      const bool never_connected = code == CURLE_OPERATION_TIMEDOUT && sent_bytes == 0;
-      error = {never_connected ? ErrorKind::connect : kind_of(code),
-               slot->error[0] != '\0' ? slot->error.data() : curl().easy_strerror(code)};
-    }
-    slot->listener->on_end(slot->index, static_cast<int>(status), std::move(error));
+void act(Group& group, curl_socket_t socket, int readiness) {
+  const int before = group.running;
+  check(curl().multi_socket_action(group.multi.get(), socket, readiness, &group.running));
+  if (group.running == before) return;
+  int left = 0;
+  while (const CURLMsg* message = curl().multi_info_read(group.multi.get(), &left)) {
+    finish(group, message->easy_handle, message->data.result);
   }
+}
+
+class CurlLoop : public TransferLoop {
+ public:
+  CurlLoop(const Target& target, std::size_t slots, Listener& listener);
+  void start(std::size_t index, std::string body) override;
+  Seconds turn() override;
+
+ private:
+  Descriptor epoll_{epoll_create1(EPOLL_CLOEXEC)};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{
+      curl().slist_append(nullptr, "Expect:"), curl().slist_free_all};
+  // libcurl keeps pointers to both, hence the deques. Slots must go before their groups.
+  std::deque<Group> groups_;
+  std::deque<Slot> slots_;
+  std::array<epoll_event, 256> events_{};
 };
 
-TransferLoop::TransferLoop(const LoadPlan& plan, const std::string& url, std::size_t slots,
-                           Listener& listener)
-    : state_(std::make_unique<State>()) {
-  if (!state_->epoll.valid()) throw_errno("cannot watch connections");
-  curl_slist* headers = state_->headers.get();
+CurlLoop::CurlLoop(const Target& target, std::size_t slots, Listener& listener) {
+  if (!epoll_.valid()) throw_errno("cannot watch connections");
+  curl_slist* headers = headers_.get();
   if (curl().started != CURLE_OK || headers == nullptr)
     throw std::runtime_error("libcurl could not start");
-  curl().slist_append(headers, "Accept: text/event-stream");
-  curl().slist_append(headers, "Expect:");
-  if (!plan.api_key.empty())
-    curl().slist_append(headers, ("Authorization: Bearer " + plan.api_key).c_str());
+  for (const std::string& header : target.headers) curl().slist_append(headers, header.c_str());
 
   for (std::size_t i = 0; i < slots; ++i) {
     if (i % kSlotsPerGroup == 0) {
-      Group& group = state_->groups.emplace_back();
+      Group& group = groups_.emplace_back();
       if (!group.multi) throw std::runtime_error("libcurl could not start");
-      group.epoll = state_->epoll.get();
+      group.epoll = epoll_.get();
       group.index = static_cast<std::uint32_t>(i / kSlotsPerGroup);
       curl().multi_setopt(group.multi.get(), CURLMOPT_SOCKETFUNCTION, watch_socket);
       curl().multi_setopt(group.multi.get(), CURLMOPT_SOCKETDATA, &group);
@@ -207,18 +202,16 @@ TransferLoop::TransferLoop(const LoadPlan& plan, const std::string& url, std::si
       curl().multi_setopt(group.multi.get(), CURLMOPT_MAXCONNECTS,
                           static_cast<long>(kSlotsPerGroup));
     }
-    Slot& slot = state_->slots.emplace_back();
+    Slot& slot = slots_.emplace_back();
     slot.listener = &listener;
     slot.index = i;
-    configure(slot, plan, url, headers);
+    configure(slot, target.plan, target.url, headers);
   }
 }
 
-TransferLoop::~TransferLoop() = default;
-
-void TransferLoop::start(std::size_t index, std::string body) {
-  Slot& slot = state_->slots[index];
-  Group& group = state_->groups[index / kSlotsPerGroup];
+void CurlLoop::start(std::size_t index, std::string body) {
+  Slot& slot = slots_[index];
+  Group& group = groups_[index / kSlotsPerGroup];
   slot.body = std::move(body);
   slot.error[0] = '\0';
   curl().easy_setopt(slot.easy.get(), CURLOPT_POSTFIELDS, slot.body.c_str());
@@ -227,35 +220,40 @@ void TransferLoop::start(std::size_t index, std::string body) {
   group.due = now();
 }
 
-Seconds TransferLoop::turn() {
+Seconds CurlLoop::turn() {
   const Instant began = now();
   Seconds wait = kLongestWait;
-  for (const Group& group : state_->groups) {
+  for (const Group& group : groups_) {
     if (group.due) wait = std::clamp(*group.due - began, Seconds{0}, wait);
   }
-  auto& events = state_->events;
-  const int ready = epoll_wait(state_->epoll.get(), events.data(), static_cast<int>(events.size()),
+  const int ready = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
                                static_cast<int>(std::ceil(wait.count() * 1000)));
   if (ready < 0 && errno != EINTR) throw_errno("cannot watch connections");
   const Instant woke = now();
 
   for (int i = 0; i < ready; ++i) {
-    const std::uint32_t flags = events[i].events;
-    const std::uint64_t owner = events[i].data.u64;
+    const std::uint32_t flags = events_[i].events;
+    const std::uint64_t owner = events_[i].data.u64;
     // An error or a hang-up shows itself, with its cause, on the next read.
     const int readiness = ((flags & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0 ? CURL_CSELECT_IN : 0) |
                           ((flags & EPOLLOUT) != 0 ? CURL_CSELECT_OUT : 0);
-    State::act(state_->groups[owner >> 32], static_cast<curl_socket_t>(owner & 0xFFFF'FFFF),
-               readiness);
+    act(groups_[owner >> 32], static_cast<curl_socket_t>(owner & 0xFFFF'FFFF), readiness);
   }
   const Instant handled = now();
-  for (Group& group : state_->groups) {
+  for (Group& group : groups_) {
     if (!group.due || *group.due > handled) continue;
     // libcurl does not repeat a time that it has already asked for, so keep a timer going.
     group.due = handled + kLongestWait;
-    State::act(group, CURL_SOCKET_TIMEOUT, 0);
+    act(group, CURL_SOCKET_TIMEOUT, 0);
   }
   return woke - began;
+}
+
+}  // namespace
+
+std::unique_ptr<TransferLoop> make_curl_loop(const Target& target, std::size_t slots,
+                                             TransferLoop::Listener& listener) {
+  return std::make_unique<CurlLoop>(target, slots, listener);
 }
 
 }  // namespace assay::perf
