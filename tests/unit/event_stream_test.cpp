@@ -1,0 +1,130 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "cluster/perf/completion.hpp"
+#include "cluster/perf/completion_chunk.hpp"
+#include "cluster/perf/http_response.hpp"
+
+namespace assay::perf {
+namespace {
+
+using testing::ElementsAre;
+
+const std::string kToken = "data: {\"choices\":[{\"delta\":{\"content\":\"ab\"}}]}\n\n";
+const std::string kDone = "data: [DONE]\n\n";
+
+std::vector<std::string_view> in_pieces(std::string_view bytes, std::mt19937& random) {
+  std::vector<std::string_view> pieces;
+  const std::size_t longest = 1 + random() % 40;
+  while (!bytes.empty()) {
+    pieces.push_back(bytes.substr(0, random() % (longest + 1)));
+    bytes.remove_prefix(pieces.back().size());
+  }
+  return pieces;
+}
+
+std::vector<std::string> events_in(const std::vector<std::string_view>& pieces) {
+  EventStream stream;
+  std::vector<std::string> events;
+  for (std::string_view piece : pieces) {
+    while (const auto event = stream.next(piece)) {
+      events.push_back((event->is_error ? "!" : "") + std::string{event->data});
+    }
+  }
+  return events;
+}
+
+std::string outcome_of(const std::string& body) {
+  Completion completion;
+  completion.feed(body);
+  const auto error = completion.error(4);
+  return error ? std::string{name_of(error->kind)} : std::to_string(completion.output_tokens());
+}
+
+TEST(EventStream, ReadsEveryFormInAnyPieces) {
+  const std::string_view bytes =
+      "\xEF\xBB\xBF"
+      "data: one\n\n: ping\n\ndata:two\r\ndata:  lines\r\n\r\nid: 1\rdata: three\r\r"
+      "event: error\ndata: bad\n\nerror: worse\n\ndata\n\ndata: unfinished\n";
+  std::mt19937 random{8};
+  for (int round = 0; round < 2000; ++round) {
+    ASSERT_THAT(events_in(in_pieces(bytes, random)),
+                ElementsAre("one", "two\n lines", "three", "!bad", "!worse", ""));
+  }
+}
+
+TEST(EventStream, PiecesNeverChangeWhatNoiseMeans) {
+  constexpr std::array kParts{"data:", "event: error", "\n", "\n", "\r", " ", ":",
+                              "x",     "\xEF\xBB\xBF"};
+  std::mt19937 random{8};
+  for (int round = 0; round < 3000; ++round) {
+    std::string bytes;
+    for (int part = 0; part < 40; ++part) bytes += kParts.at(random() % kParts.size());
+    ASSERT_EQ(events_in(in_pieces(bytes, random)), events_in({bytes}));
+  }
+}
+
+TEST(Completion, OnlyAWholeStreamWithTextCounts) {
+  const std::string whole = kToken + kToken + kDone;
+  EXPECT_EQ(outcome_of(whole), "2");
+  for (std::size_t size = 5; size < whole.size(); ++size)
+    EXPECT_EQ(outcome_of(whole.substr(0, size)), "cut");
+  EXPECT_EQ(outcome_of(kToken + "data: {\"usage\":{\"completion_tokens\":3}}\n\n" + kDone), "3");
+  EXPECT_EQ(outcome_of(kDone), "empty");
+  EXPECT_EQ(outcome_of(whole + kToken), "malformed");
+  EXPECT_EQ(outcome_of(kToken + "data: " + std::string(kMaxEventBytes, 'x')), "malformed");
+  EXPECT_EQ(outcome_of(kToken + "data: {\"choices\":[{\"finish_reason\":\"abort\"}]}\n\n" + kDone),
+            "server");
+}
+
+TEST(CompletionChunk, TextCountsOnlyWhereItIsGenerated) {
+  const auto text_bytes = [](std::string_view json) {
+    const auto chunk = read_completion_chunk(json);
+    return chunk && !chunk->is_error ? static_cast<int>(chunk->text_bytes) : -1;
+  };
+  EXPECT_EQ(text_bytes(R"({"choices":[{"text":"abc","logprobs":{"text":"no"}}],"error":null})"), 3);
+  EXPECT_EQ(text_bytes(R"( { "choices" : [ { "delta" : { "reasoning_content" : "a" } } ] } )"), 1);
+  EXPECT_EQ(text_bytes(R"({"choices":[{"delta":{"role":"assistant","content":null}}]})"), 0);
+  EXPECT_EQ(text_bytes(R"({"choices":[{"text":"\"error\":\\"}],"content":"no","n":-1.5e3})"), 12);
+  for (const char* bad : {"", "[]", "{", R"({"a":})", R"({"a":1,})", R"({"a":1}x)", R"({"a":"\)",
+                          R"({"usage":{"completion_tokens":-1}})", R"({"error":"x"})"}) {
+    EXPECT_EQ(text_bytes(bad), -1) << bad;
+  }
+  EXPECT_EQ(text_bytes("{\"a\":" + std::string(500'000, '[')), -1);
+}
+
+std::string body_of(const std::vector<std::string_view>& pieces) {
+  HttpResponse response;
+  std::string body;
+  for (std::string_view piece : pieces) {
+    for (std::string_view part; !(part = response.next(piece)).empty();) body += part;
+  }
+  if (response.invalid()) return "invalid";
+  return body + (response.complete() ? "." : "...") + (response.keeps_connection() ? "" : " close");
+}
+
+TEST(HttpResponse, ReadsEachFramingInAnyPieces) {
+  const std::string chunked = "HTTP/1.1 200 OK\r\ntransfer-encoding: Chunked\r\n\r\n";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {chunked + "A;x=y\r\n0123\r\n6789\r\n1\r\nz\r\n0\r\nTrailer: 1\r\n\r\n", "0123\r\n6789z."},
+      {chunked + "2\r\nab\r\n0\r\n", "ab..."},
+      {chunked + "1\r\nab\r\n", "invalid"},
+      {chunked + "-1\r\n", "invalid"},
+      {chunked + "fffffffffffffffff\r\n", "invalid"},
+      {"HTTP/1.1 103 X\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nabc", "ab."},
+      {"HTTP/1.1 200 OK\nContent-Length: 0\nConnection: close\n\n", ". close"},
+      {"HTTP/1.0 200 OK\r\n\r\nab", "ab... close"},
+      {"HTTP/1.1 200 OK\r\nContent-Length: x\r\n\r\n", "invalid"},
+      {"SSH-2.0 200\r\n", "invalid"},
+  };
+  std::mt19937 random{8};
+  for (const auto& [bytes, expected] : cases) {
+    for (int round = 0; round < 200; ++round)
+      ASSERT_EQ(body_of(in_pieces(bytes, random)), expected) << bytes;
+  }
+  EXPECT_EQ(body_of({std::string(100'000, 'x')}), "invalid");
+}
+
+}  // namespace
+}  // namespace assay::perf
