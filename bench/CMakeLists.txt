@@ -6,3 +6,6 @@ if(ASSAY_HAVE_CUDA AND TARGET CUDA::cublas)
   add_executable(assay-baselines EXCLUDE_FROM_ALL baselines.cpp)
   target_link_libraries(assay-baselines PRIVATE assay_load CUDA::cublas)
 endif()
+
+add_executable(assay-token-server EXCLUDE_FROM_ALL token_server.cpp)
+target_link_libraries(assay-token-server PRIVATE assay_platform)

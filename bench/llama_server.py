@@ -83,7 +83,7 @@ class LlamaServer:
 
     @classmethod
     def why_unavailable(cls) -> str | None:
-        return None if cls.program() else "no llama-server; run scripts/install-llama-server"
+        return None if cls.program() else "no llama-server; run scripts/install-rigs"
 
     def __init__(self, folder: Path, width: int = 64, slots: int = 4) -> None:
         model, log = folder / "random.gguf", folder / "llama-server.log"

@@ -7,6 +7,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+# Most of a small file's time goes to the standard library, so files are compiled in batches. Names
+# in unnamed namespaces must therefore differ within a target.
+option(CMAKE_UNITY_BUILD "Compile sources in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # With a base directory, two checkouts share their cached objects.

@@ -15,8 +15,9 @@ add_executable(assay-tests EXCLUDE_FROM_ALL
   unit/store_contract_test.cpp
   unit/health_rules_test.cpp unit/netlink_test.cpp unit/network_files_test.cpp
   unit/tensor_operands_test.cpp
+  unit/event_stream_test.cpp unit/load_test.cpp unit/narrow_test.cpp unit/nccl_test.cpp
   unit/worker_pool_test.cpp)
-target_link_libraries(assay-tests PRIVATE assay_gate assay_node GTest::gmock_main)
+target_link_libraries(assay-tests PRIVATE assay_gate assay_cluster assay_node GTest::gmock_main)
 target_compile_options(assay-tests PRIVATE -O1)
 
 add_custom_target(tests DEPENDS assay-manual assay-gate-manual assay-tests stand_in_nvml)
@@ -38,6 +39,7 @@ endfunction()
 assay_test(unit env "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in"
            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:assay-tests> --gtest_brief=1)
 assay_test(end_to_end "${ASSAY_PYTHON}" -m pytest tests/e2e)
+assay_test(cluster "${ASSAY_PYTHON}" -m pytest tests/cluster)
 
 if(ASSAY_HAVE_CUDA)
   add_executable(assay-gpu-tests EXCLUDE_FROM_ALL gpu/drill_test.cpp)

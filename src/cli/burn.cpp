@@ -5,13 +5,13 @@
 namespace assay::cli {
 
 void add_burn(CommandLine& line) {
-  struct Flags {
+  struct BurnVerb {
     burn::BurnRequest burn;
     DriverFlags driver;
     NodeFlags node;
     OutputFlags output;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<BurnVerb>();
   Command command = line.add("burn", "Load every GPU at once, and verify every result",
                              "assay burn --profile quick --json burn.json");
   add_burn_flags(command, flags->burn);

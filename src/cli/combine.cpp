@@ -8,12 +8,12 @@
 namespace assay::cli {
 
 void add_combine(CommandLine& line) {
-  struct Flags {
+  struct CombineVerb {
     std::vector<std::string> files;
     std::string out;
     OutputFlags output;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CombineVerb>();
   Command command = line.add("combine", "Join one node's reports, and let load overrule idle",
                              "assay combine health.json burn.json network.json --out report.json");
   command.option({"files", "FILE", "Reports from one node and one boot", "", true}, flags->files);

@@ -1,14 +1,19 @@
+#include <variant>
+
 #include "cli/show.hpp"
 #include "cli/verbs.hpp"
+#include "cluster/recipe/recipe.hpp"
+#include "cluster/snapshot/diff.hpp"
 #include "core/format.hpp"
 #include "core/json_codec.hpp"
+#include "core/yaml.hpp"
 #include "platform/files.hpp"
 #include "rules/report_diff.hpp"
 
 namespace assay::cli {
 namespace {
 
-struct Flags {
+struct DiffVerb {
   std::string before;
   std::string after;
   std::string json;
@@ -24,10 +29,41 @@ void show_changes(const char* heading, const std::vector<rules::Change>& changes
   }
 }
 
-int diff(const Flags& flags) {
-  const Report before = load_file(flags.before, kMaxJsonBytes, parse_report);
-  const Report after = load_file(flags.after, kMaxJsonBytes, parse_report);
-  const rules::ReportDiff changes = rules::diff_reports(before, after);
+// A report is JSON with no `kind`. The others may be YAML.
+std::variant<Report, Value> parse_comparable(const std::string& text) {
+  const bool is_json = trim(text).starts_with('{');
+  Value document =
+      is_json ? parse_json_value(text) : parse_yaml(text, {}, cluster::kMaxClusterDocumentBytes);
+  if (document["kind"].is_null() && document["measurements"].is_null()) return parse_report(text);
+  return document;
+}
+
+rules::ReportDiff compare(const DiffVerb& flags) {
+  const auto before = load_file(flags.before, cluster::kMaxClusterDocumentBytes, parse_comparable);
+  const auto after = load_file(flags.after, cluster::kMaxClusterDocumentBytes, parse_comparable);
+  const auto* const first = std::get_if<Value>(&before);
+  const auto* const second = std::get_if<Value>(&after);
+  if (first == nullptr && second == nullptr)
+    return rules::diff_reports(std::get<Report>(before), std::get<Report>(after));
+  if (first == nullptr || second == nullptr ||
+      (*first)["kind"].text_or("Snapshot") != (*second)["kind"].text_or("Snapshot")) {
+    throw InputError("expected two reports, two snapshots or two recipes");
+  }
+  const std::string none = "(none)";
+  std::map<std::string, rules::Change> all;
+  for (const auto& [name, value] : cluster::comparable_facts(*first))
+    all[name] = {name, value, none};
+  for (const auto& [name, value] : cluster::comparable_facts(*second))
+    all.try_emplace(name, rules::Change{name, none}).first->second.after = value;
+  rules::ReportDiff changes;
+  for (const auto& [name, change] : all) {
+    if (change.before != change.after) changes.readings.push_back(change);
+  }
+  return changes;
+}
+
+int diff(const DiffVerb& flags) {
+  const rules::ReportDiff changes = compare(flags);
   const bool same = changes.checks.empty() && changes.readings.empty();
 
   const Terminal terminal = terminal_beside(flags.json);
@@ -41,11 +77,11 @@ int diff(const Flags& flags) {
 }  // namespace
 
 void add_diff(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
-  Command command =
-      line.add("diff", "Show what changed between two reports", "assay diff good.json bad.json");
-  command.option({"before", "FILE", "The earlier, or good, report", "", true}, flags->before);
-  command.option({"after", "FILE", "The later, or bad, report", "", true}, flags->after);
+  const auto flags = std::make_shared<DiffVerb>();
+  Command command = line.add("diff", "Show what changed between two reports, snapshots or recipes",
+                             "assay diff good.json bad.json");
+  command.option({"before", "FILE", "The earlier, or good, one", "", true}, flags->before);
+  command.option({"after", "FILE", "The later, or bad, one", "", true}, flags->after);
   command.option({"--json", "FILE", "Also write the changes here; - for standard output"},
                  flags->json);
   command.on_run([flags] { return diff(*flags); });

@@ -14,7 +14,7 @@
 namespace assay::cli {
 namespace {
 
-struct Flags {
+struct ExplainVerb {
   std::string log;
   std::vector<std::string> signatures;
   std::string json;
@@ -44,7 +44,7 @@ void show_failures(const std::vector<rules::Failure>& failures, const Terminal& 
   }
 }
 
-int explain(const Flags& flags) {
+int explain(const ExplainVerb& flags) {
   std::vector<rules::Signature> signatures = rules::built_in_signatures();
   for (const std::string& file : flags.signatures) {
     load_file(file, kMaxYamlBytes,
@@ -74,7 +74,7 @@ int explain(const Flags& flags) {
 }  // namespace
 
 void add_explain(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ExplainVerb>();
   Command command =
       line.add("explain", "Find the first cause in a CI, kernel, containerd or NCCL log",
                "journalctl -b | assay explain -");

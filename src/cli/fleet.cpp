@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kNoLimit = 100'000'000;
 
-struct Flags {
+struct FleetVerb {
   GateFlags gate;
   std::string json;
   std::string csv;
@@ -32,7 +32,7 @@ struct Flags {
 };
 
 template <class T>
-int list(const Flags& flags, const std::string& path, std::string_view member) {
+int list(const FleetVerb& flags, const std::string& path, std::string_view member) {
   const auto items = flags.client().list<T>(path, member, flags.limit > 0 ? flags.limit : kNoLimit);
   const Table table = table_of(items);
   if (flags.json != "-" && flags.csv != "-") show_table(table, flags.terminal());
@@ -44,7 +44,7 @@ int list(const Flags& flags, const std::string& path, std::string_view member) {
   return kExitPass;
 }
 
-int list_nodes(const Flags& flags) {
+int list_nodes(const FleetVerb& flags) {
   list<NodeState>(flags,
                   strf("nodes?decision={}&cause={}&search={}&", percent_encode(flags.decision),
                        percent_encode(flags.cause), percent_encode(flags.search)),
@@ -53,7 +53,7 @@ int list_nodes(const Flags& flags) {
   return kExitPass;
 }
 
-int show(const Flags& flags) {
+int show(const FleetVerb& flags) {
   const FleetClient client = flags.client();
   const std::string text = client.get("nodes/" + percent_encode(flags.id));
   const auto node = from_json<NodeState>(text);
@@ -65,7 +65,7 @@ int show(const Flags& flags) {
   return exit_code_of(node.decision);
 }
 
-int change(const Flags& flags, const std::string& path, JsonObjectWriter request) {
+int change(const FleetVerb& flags, const std::string& path, JsonObjectWriter request) {
   const std::string text =
       flags.client().post(path, request.add("reason", json_string(flags.reason)));
   const auto event = from_json<Event>(text);
@@ -79,7 +79,7 @@ int change(const Flags& flags, const std::string& path, JsonObjectWriter request
   return kExitPass;
 }
 
-int override_node(const Flags& flags) {
+int override_node(const FleetVerb& flags) {
   if (flags.withdraw == !flags.decision.empty())
     throw InputError("give either --decision or --withdraw");
   JsonObjectWriter request;
@@ -93,11 +93,11 @@ int override_node(const Flags& flags) {
 }  // namespace
 
 void add_fleet(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<FleetVerb>();
   Command fleet = line.add("fleet", "Read a gate's record of the fleet, and override it",
                            "assay fleet list --endpoint http://127.0.0.1:8080");
   const auto add = [&](const char* verb, const char* summary, const char* arguments,
-                       int (*action)(const Flags&)) {
+                       int (*action)(const FleetVerb&)) {
     Command command = fleet.add(verb, summary, strf("assay fleet {} {}", verb, arguments));
     flags->gate.add_address_to(command, true);
     command.option({"--json", "FILE", "Also write JSON here; - for standard output"}, flags->json);
@@ -122,7 +122,7 @@ void add_fleet(CommandLine& line) {
   add("show", "One node's findings; exits as its decision does", "gpu-001", show)
       .option(node, flags->id);
   as_list(add("history", "A node's reports and overrides, newest first", "gpu-001",
-              [](const Flags& given) {
+              [](const FleetVerb& given) {
                 return list<Event>(given, strf("nodes/{}/history?", percent_encode(given.id)),
                                    "events");
               }))
@@ -137,16 +137,16 @@ void add_fleet(CommandLine& line) {
   set.option(reason, flags->reason);
 
   as_list(add("marks", "The GPUs that are marked for RMA", "--csv rma.csv",
-              [](const Flags& given) { return list<RmaMark>(given, "marks?", "marks"); }));
+              [](const FleetVerb& given) { return list<RmaMark>(given, "marks?", "marks"); }));
   Command clear =
       add("clear", "Clear a GPU of its RMA, so that a rerun can pass",
-          "GPU-1f2e3d4c-... --reason 'field diagnostic passed'", [](const Flags& given) {
+          "GPU-1f2e3d4c-... --reason 'field diagnostic passed'", [](const FleetVerb& given) {
             return change(given, strf("gpus/{}/clear", percent_encode(given.id)), {});
           });
   clear.option({"uuid", "UUID", "The GPU", "", true}, flags->id);
   clear.option(reason, flags->reason);
   as_list(add("audit", "What operators have done, newest first", "--limit 20",
-              [](const Flags& given) { return list<Event>(given, "audit?", "events"); }));
+              [](const FleetVerb& given) { return list<Event>(given, "audit?", "events"); }));
 }
 
 }  // namespace assay::cli

@@ -4,12 +4,12 @@
 namespace assay::cli {
 
 void add_health(CommandLine& line) {
-  struct Flags {
+  struct HealthVerb {
     HealthFlags health;
     NodeFlags node;
     OutputFlags output;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<HealthVerb>();
   Command command = line.add("health", "Read every GPU's state from the driver, without load",
                              "assay health --expect-gpus 8 --json health.json");
   flags->health.add_to(command);

@@ -15,7 +15,7 @@ constexpr int kMostTokens = 1'000'000;
 constexpr double kLongestSeconds = 86'400;
 
 // A number below its flag's range stands for a flag that was not given.
-struct Flags {
+struct InferenceVerb {
   perf::LoadPlan plan;
   std::string api;
   int concurrency = 0;
@@ -41,7 +41,7 @@ std::string read_api_key(const std::string& file) {
   return key;
 }
 
-perf::LoadPlan plan_of(const Flags& flags) {
+perf::LoadPlan plan_of(const InferenceVerb& flags) {
   constexpr int kUsualStreams = 16;
   constexpr int kUsualSweep = 2048;
   perf::LoadPlan plan = flags.plan;
@@ -101,7 +101,7 @@ bool never_reached(const perf::LoadResult& result) {
          result.errors.front().kind == perf::ErrorKind::connect;
 }
 
-int inference(const Flags& flags) {
+int inference(const InferenceVerb& flags) {
   const perf::LoadPlan plan = plan_of(flags);
   perf::LoadDemand demand;
   if (flags.floor >= 0) demand.floor_tokens_per_second = flags.floor;
@@ -134,7 +134,7 @@ int inference(const Flags& flags) {
 }  // namespace
 
 void add_inference(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<InferenceVerb>();
   perf::LoadPlan& plan = flags->plan;
   Command command =
       line.add("inference", "Load an OpenAI-style streaming endpoint, and judge its speed",

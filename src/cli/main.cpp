@@ -14,5 +14,13 @@ int main(int argc, char** argv) {
   add_profile(line);
   add_explain(line);
   add_diff(line);
+  add_snapshot(line);
+  add_recipe(line);
+  add_catalog(line);
+  add_bundle(line);
+  add_validate(line);
+  add_admit(line);
+  add_nccl(line);
+  add_inference(line);
   return line.run(argc, argv);
 }

@@ -9,7 +9,7 @@
 namespace assay::cli {
 namespace {
 
-struct Flags {
+struct NcclVerb {
   std::string log;
   std::string transport = "any";
   double floor_gbps = -1;
@@ -17,7 +17,7 @@ struct Flags {
   std::string json;
 };
 
-int nccl(const Flags& flags) {
+int nccl(const NcclVerb& flags) {
   perf::NcclDemand demand;
   demand.transport = parse_enum<perf::Transport>("transport", flags.transport);
   if (flags.floor_gbps >= 0) demand.floor_gbps = flags.floor_gbps;
@@ -39,7 +39,7 @@ int nccl(const Flags& flags) {
 }  // namespace
 
 void add_nccl(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<NcclVerb>();
   Command command = line.add("nccl", "Judge the log of an nccl-tests all-reduce",
                              "assay nccl --log slurm-1234.out --transport net --floor 40");
   command.option({"--log", "FILE", "The log, of up to 256 MiB; - for standard input", "", true},

@@ -4,13 +4,13 @@
 namespace assay::cli {
 
 void add_network(CommandLine& line) {
-  struct Flags {
+  struct NetworkVerb {
     NetworkOptions network;
     SysfsFlag sysfs;
     NodeFlags node;
     OutputFlags output;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<NetworkVerb>();
   Command command = line.add("network", "Check the node's addresses, paths, DNS and RDMA ports",
                              "assay network --external 192.0.2.10 --json network.json");
   add_network_flags(command, flags->network);

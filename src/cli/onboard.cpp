@@ -13,7 +13,7 @@
 namespace assay::cli {
 namespace {
 
-struct Flags {
+struct OnboardVerb {
   std::string out = kDefaultOutFolder;
   GateFlags gate;
   burn::BurnRequest burn;
@@ -26,7 +26,7 @@ struct Flags {
 
 // Every flag and file is checked here, so that a mistake does not cost a long run.
 struct Stages {
-  explicit Stages(const Flags& flags)
+  explicit Stages(const OnboardVerb& flags)
       : health(flags.health.options()),
         burn(burn::make_plan(flags.burn, health.driver_timeout)),
         runtime(flags.runtime) {}
@@ -38,7 +38,7 @@ struct Stages {
 };
 
 // Each stage's report is saved as it ends, in case the next stage takes the node down.
-Readings run_stages(const Flags& flags, const Stages& stages, const Reporter& reporter) {
+Readings run_stages(const OnboardVerb& flags, const Stages& stages, const Reporter& reporter) {
   const auto save = [&](Section section, const Readings& readings) {
     write_file(strf("{}/{}.json", flags.out, name_of(section)),
                write_report(reporter.make(readings)));
@@ -59,7 +59,7 @@ Readings run_stages(const Flags& flags, const Stages& stages, const Reporter& re
   return readings;
 }
 
-int onboard(const Flags& flags) {
+int onboard(const OnboardVerb& flags) {
   const Stages stages{flags};
   const GateAddress gate = flags.gate.endpoint.empty() ? GateAddress{} : flags.gate.address();
   make_directories(flags.out);
@@ -97,7 +97,7 @@ int onboard(const Flags& flags) {
 }  // namespace
 
 void add_onboard(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<OnboardVerb>();
   Command command =
       line.add("onboard", "Run health, burn, network and runtime, combine them, and ask a gate",
                "assay onboard --endpoint http://127.0.0.1:8080 --expect-gpus 8");

@@ -11,14 +11,14 @@
 namespace assay::cli {
 namespace {
 
-struct Flags {
+struct ProfileVerb {
   std::string report;
   std::string name;
   std::vector<std::string> nodes;
   std::string out = "-";
 };
 
-int profile(const Flags& flags) {
+int profile(const ProfileVerb& flags) {
   const Report report = load_file(flags.report, kMaxJsonBytes, parse_report);
   const std::string yaml = rules::write_profile(report, flags.name, flags.nodes);
   const rules::Policy policy = rules::parse_policy(yaml);
@@ -33,7 +33,7 @@ int profile(const Flags& flags) {
 }  // namespace
 
 void add_profile(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ProfileVerb>();
   Command command =
       line.add("profile", "Write a policy that expects what a good node's report shows",
                "assay profile report.json --nodes 'gpu-a*' --out policy.yaml");

@@ -4,12 +4,12 @@
 namespace assay::cli {
 
 void add_runtime(CommandLine& line) {
-  struct Flags {
+  struct RuntimeVerb {
     RuntimeRequest runtime;
     NodeFlags node;
     OutputFlags output;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<RuntimeVerb>();
   Command command =
       line.add("runtime", "Check containerd and the NVIDIA toolkit, or a change to them",
                "assay runtime --drop-in 99-nvidia.toml && systemctl restart containerd");

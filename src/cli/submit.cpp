@@ -9,12 +9,12 @@
 namespace assay::cli {
 
 void add_submit(CommandLine& line) {
-  struct Flags {
+  struct SubmitVerb {
     std::string report;
     GateFlags gate;
     std::string json;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<SubmitVerb>();
   Command command = line.add("submit", "Send a report to a gate, and print its decision",
                              "assay submit --report report.json --endpoint http://127.0.0.1:8080");
   command.option({"--report", "FILE", "The report; - for standard input", "", true}, flags->report);

@@ -15,5 +15,13 @@ void add_fleet(CommandLine& line);
 void add_profile(CommandLine& line);
 void add_explain(CommandLine& line);
 void add_diff(CommandLine& line);
+void add_snapshot(CommandLine& line);
+void add_recipe(CommandLine& line);
+void add_catalog(CommandLine& line);
+void add_bundle(CommandLine& line);
+void add_validate(CommandLine& line);
+void add_admit(CommandLine& line);
+void add_nccl(CommandLine& line);
+void add_inference(CommandLine& line);
 
 }  // namespace assay::cli

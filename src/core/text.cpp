@@ -1,6 +1,8 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cctype>
 #include <numeric>
 
@@ -168,12 +170,19 @@ std::string without_colours(std::string_view text) {
 
 std::string printable(std::string_view text) {
   std::string out;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const bool c1_control = byte == 0xC2 && i + 1 < text.size() &&
-                            (static_cast<unsigned char>(text[i + 1]) & 0xE0) == 0x80;
-    if (c1_control) ++i;
-    out += byte < 0x20 || byte == 0x7F || c1_control ? '?' : text[i];
+  while (!text.empty()) {
+    const auto byte = [&](std::size_t at) { return at < text.size() ? text[at] & 0xFF : 0; };
+    const int size = std::countl_one(static_cast<unsigned char>(text[0]));
+    int code = byte(0) & (0x7F >> size);
+    int taken = 1;
+    for (; size <= 4 && taken < size && (byte(taken) & 0xC0) == 0x80; ++taken)
+      code = code << 6 | (byte(taken) & 0x3F);
+    // The least code of each length that is neither a control character nor spelt too long.
+    constexpr std::array kLeast{0x20, 0x110000, 0xA0, 0x800, 0x10000};
+    const bool good = size <= 4 && taken >= size && code >= kLeast.at(size) && code != 0x7F &&
+                      code <= 0x10FFFF && (code & ~0x7FF) != 0xD800 && (code & ~1) != 0xFFFE;
+    out += good ? text.substr(0, taken) : "?";
+    text.remove_prefix(taken);
   }
   return out;
 }

@@ -44,7 +44,8 @@ std::string counted(unsigned long long count, std::string_view one, std::string_
 // Without the sequences that colour a terminal, which saved output often has.
 std::string without_colours(std::string_view text);
 
-// Replaces control characters, so that text from a node cannot steer a terminal or forge a line.
+// Replaces control characters and broken UTF-8, so that text from a node cannot steer a terminal or
+// forge a line.
 std::string printable(std::string_view text);
 
 // For one segment or value of a URL. Decoding throws InputError.

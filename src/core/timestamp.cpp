@@ -1,5 +1,8 @@
 #include "core/timestamp.hpp"
 
+#include <array>
+
+#include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 
@@ -62,6 +65,27 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   const auto offset = parse_offset(text);
   if (!offset) return std::nullopt;
   return sys_days{date} + hour + minute + second + fraction - *offset;
+}
+
+std::chrono::duration<double> parse_duration(std::string_view text) {
+  constexpr std::string_view kUnits = "smhd";
+  constexpr std::array kSeconds{1.0, 60.0, 3600.0, 86'400.0};
+  const std::string word = lower(trim(text));
+  std::string_view rest = word;
+  double total = 0;
+  do {
+    const std::size_t end = std::min(rest.find_first_not_of("0123456789."), rest.size());
+    const auto number = parse_number<double>(rest.substr(0, end));
+    const std::size_t unit = end == word.size()   ? 0
+                             : end == rest.size() ? kUnits.size()
+                                                  : kUnits.find(rest[end]);
+    if (number && unit < kUnits.size()) total += *number * kSeconds.at(unit);
+    if (!number || unit >= kUnits.size() || total > 3650 * kSeconds.back()) {
+      throw InputError(strf("'{}' is not a duration such as 90s, 5m or 1h30m", text));
+    }
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  } while (!rest.empty());
+  return std::chrono::duration<double>{total};
 }
 
 }  // namespace assay

@@ -15,4 +15,7 @@ std::string format_timestamp(Timestamp time);
 // Reads RFC 3339. A time with no offset, as Python's isoformat() writes it, is taken as UTC.
 std::optional<Timestamp> parse_timestamp(std::string_view text);
 
+// Such as 90, 90s, 5m, 1h30m or 7d, up to ten years. Throws InputError.
+std::chrono::duration<double> parse_duration(std::string_view text);
+
 }  // namespace assay

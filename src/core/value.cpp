@@ -200,6 +200,12 @@ void Value::erase(std::string_view key) {
   std::erase_if(children_, [&](const Value& member) { return member.key_ == key; });
 }
 
+void Value::make_text() {
+  string();
+  kind_ = Kind::string;
+  bare_ = false;
+}
+
 void Value::sort_keys(bool deep) {
   if (is_map()) {
     std::sort(children_.begin(), children_.end(),

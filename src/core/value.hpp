@@ -85,6 +85,8 @@ class Value {
   // Makes the maps on the way. Throws InputError if something else is there.
   void set_path(std::string_view dotted, Value value);
   void erase(std::string_view key);
+  // A number or a boolean becomes the text that spells it.
+  void make_text();
   // Orders a map by key, and with `deep` every map under it.
   void sort_keys(bool deep);
 

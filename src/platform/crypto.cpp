@@ -5,6 +5,7 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include <memory>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
@@ -24,6 +25,13 @@ std::string hex(const Digest& digest) {
   std::string text;
   for (const unsigned char byte : digest) text += strf("{:02x}", byte);
   return text;
+}
+
+// SSH puts a big-endian length before each field.
+std::string field(std::string_view bytes) {
+  std::string out;
+  for (const int shift : {24, 16, 8, 0}) out += static_cast<char>(bytes.size() >> shift);
+  return out.append(bytes);
 }
 
 }  // namespace
@@ -58,6 +66,29 @@ std::string from_base64(std::string_view text) {
   if (size < padding) throw InputError("not valid base64");
   bytes.resize(size - padding);
   return bytes;
+}
+
+SshKey make_ssh_key() {
+  std::size_t size = 32;
+  std::string seed(size, '\0');
+  std::string point(size, '\0');
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key{
+      EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"), EVP_PKEY_free};
+  if (!key || EVP_PKEY_get_raw_private_key(key.get(), raw(seed), &size) != 1 ||
+      EVP_PKEY_get_raw_public_key(key.get(), raw(point), &size) != 1) {
+    throw std::runtime_error("OpenSSL cannot make an Ed25519 key");
+  }
+  // The layout is that of OpenSSH's PROTOCOL.key: two equal check words, the key, a comment,
+  // padding.
+  const std::string shown = field("ssh-ed25519") + field(point);
+  std::string secret = std::string(8, '\0') + shown + field(seed + point) + field("");
+  for (char pad = 1; secret.size() % 8 != 0; ++pad) secret += pad;
+  const std::string header =
+      strf("openssh-key-v1{}{}{}{}", '\0', field("none"), field("none"), field(""));
+  const std::string one_key{0, 0, 0, 1};
+  return {strf("-----BEGIN {0}-----\n{1}\n-----END {0}-----\n", "OPENSSH PRIVATE KEY",
+               to_base64(header + one_key + field(shown) + field(secret))),
+          "ssh-ed25519 " + to_base64(shown)};
 }
 
 }  // namespace assay

@@ -13,4 +13,11 @@ std::string to_base64(std::string_view bytes);
 // Throws InputError.
 std::string from_base64(std::string_view text);
 
+// A new Ed25519 pair, as OpenSSH keeps it.
+struct SshKey {
+  std::string private_file;
+  std::string public_line;
+};
+SshKey make_ssh_key();
+
 }  // namespace assay

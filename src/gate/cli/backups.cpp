@@ -7,7 +7,7 @@
 namespace assay::gate {
 namespace {
 
-struct Flags {
+struct BackupsVerb {
   StoreFlag store;
   std::string file;
 };
@@ -20,7 +20,7 @@ int done(std::string_view verb, const std::string& what) {
 }  // namespace
 
 void add_backups(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<BackupsVerb>();
   const auto add = [&](const char* verb, const char* summary, const char* file, const char* help) {
     Command command = line.add(verb, summary, strf("assay-gate {} --store gate.db {}", verb, file));
     command.option({"file", "FILE", help, "", true}, flags->file);

@@ -13,11 +13,11 @@
 namespace assay::gate {
 
 void add_decide(CommandLine& line) {
-  struct Flags {
+  struct DecideVerb {
     std::string report;
     PolicyFlag policy;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<DecideVerb>();
   Command command = line.add("decide", "Print the answer for one report as JSON, storing nothing",
                              "assay-gate decide report.json --policy policy.yaml");
   command.option({"file", "FILE", "The report; - for standard input", "", true}, flags->report);
@@ -32,13 +32,13 @@ void add_decide(CommandLine& line) {
 }
 
 void add_try_policy(CommandLine& line) {
-  struct Flags {
+  struct DecideVerb {
     StoreFlag store;
     PolicyFlag policy;
     bool all = false;
     std::string json;
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<DecideVerb>();
   Command command = line.add("try-policy", "Show which stored decisions a policy would change",
                              "assay-gate try-policy --store gate.db --policy new.yaml");
   flags->store.add_to(command);

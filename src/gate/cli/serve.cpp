@@ -19,7 +19,7 @@
 namespace assay::gate {
 namespace {
 
-struct Flags {
+struct ServeVerb {
   std::string listen = "127.0.0.1:8080";
   std::string tls_certificate;
   std::string tls_key;
@@ -54,7 +54,7 @@ std::jthread keep_announcing(Store& store, const Webhook& webhook, Metrics& metr
   }};
 }
 
-int run_serve(const Flags& flags) {
+int run_serve(const ServeVerb& flags) {
   Listener listener{flags.listen};
   listener.tls_certificate = flags.tls_certificate;
   listener.tls_key = flags.tls_key;
@@ -86,7 +86,7 @@ int run_serve(const Flags& flags) {
   return kExitPass;
 }
 
-int run_lambda(const Flags& flags) {
+int run_lambda(const ServeVerb& flags) {
   const std::string runtime_address = environment("AWS_LAMBDA_RUNTIME_API");
   if (runtime_address.empty())
     throw InputError("AWS_LAMBDA_RUNTIME_API is not set; this command runs in Lambda");
@@ -113,8 +113,8 @@ int run_lambda(const Flags& flags) {
   return kExitPass;
 }
 
-std::shared_ptr<Flags> add_common_flags(Command& command) {
-  auto flags = std::make_shared<Flags>();
+std::shared_ptr<ServeVerb> add_common_flags(Command& command) {
+  auto flags = std::make_shared<ServeVerb>();
   flags->store.add_to(command);
   flags->policy.add_to(command);
   flags->webhook.add_to(command);

@@ -15,11 +15,12 @@
 namespace assay::gate {
 namespace {
 
-struct Flags {
+struct TokenVerb {
   StoreFlag store;
   std::string role;
   std::vector<std::string> names;
   std::string names_file;
+  std::string secret_file;
   std::string id;
   std::string json;
 };
@@ -30,7 +31,7 @@ Actor local_user() {
   return {strf("{}@{}", user, host_name()), wall_clock()};
 }
 
-int create(const Flags& flags) {
+int create(const TokenVerb& flags) {
   const auto role = parse_enum<Role>("role", flags.role);
   std::vector<std::string> names = flags.names;
   if (!flags.names_file.empty()) {
@@ -44,6 +45,15 @@ int create(const Flags& flags) {
   if (names.empty()) throw InputError("--name: say which node, person or program it is for");
   if (names.size() > 1 && flags.json.empty()) throw InputError("several tokens need --json FILE");
   for (const std::string& name : names) check_id("--name", name);
+  if (!flags.secret_file.empty()) {
+    const std::string secret{trim(read_text_file(flags.secret_file, 4096))};
+    if (secret.empty() || names.size() > 1)
+      throw InputError("--secret-file: expected one secret, for one name");
+    const auto store = open_store(flags.store.address, true);
+    migrate(*store);
+    make_token(*store, role, names.front(), local_user(), secret);
+    return kExitPass;
+  }
 
   WholeFile file{flags.json.empty() ? "-" : flags.json};
   const auto store = open_store(flags.store.address, true);
@@ -59,7 +69,7 @@ int create(const Flags& flags) {
   return kExitPass;
 }
 
-int list(const Flags& flags) {
+int list(const TokenVerb& flags) {
   const std::vector<Token> tokens = list_tokens(*flags.store.open());
   const Terminal terminal = flags.json == "-" ? Terminal::err() : Terminal::out();
   for (const Token& token : tokens) {
@@ -72,7 +82,7 @@ int list(const Flags& flags) {
   return kExitPass;
 }
 
-int revoke(const Flags& flags) {
+int revoke(const TokenVerb& flags) {
   const Token token = revoke_token(*flags.store.open(), flags.id, local_user());
   Terminal::out().line(
       strf("Revoked the {} token of {}.", name_of(token.role), printable(token.name)));
@@ -82,16 +92,18 @@ int revoke(const Flags& flags) {
 }  // namespace
 
 void add_token(CommandLine& line) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<TokenVerb>();
   Command token = line.add("token", "Make, list and revoke tokens", "assay-gate token list");
 
   Command make = token.add("create", "Print a new token, which cannot be shown again",
                            "assay-gate token create --role node --name gpu-001 > gpu-001.token");
-  make.option({"--role", "ROLE", "node, reader or operator", "", true}, flags->role);
+  make.option({"--role", "ROLE", "node, submitter, reader or operator", "", true}, flags->role);
   make.option(
       {"--name,--node", "NAME", "The node that it submits for, or who holds it; can be repeated"},
       flags->names);
   make.option({"--names-file", "FILE", "More names, one on each line"}, flags->names_file);
+  make.option({"--secret-file", "FILE", "Use this secret, and print nothing; can be run again"},
+              flags->secret_file);
   make.option({"--json", "FILE", "Write the tokens here, by name; - for standard output"},
               flags->json);
   flags->store.add_to(make);

@@ -100,7 +100,8 @@ void refuse_other_sites(const Request& request) {
 }
 
 bool allows(Role role, Access access) {
-  return role == Role::operator_ || access == (role == Role::node ? Access::submit : Access::read);
+  return role == Role::operator_ ||
+         access == (role == Role::reader ? Access::read : Access::submit);
 }
 
 Response with_header(Response response, const std::string& name, const std::string& value) {

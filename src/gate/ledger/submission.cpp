@@ -196,6 +196,7 @@ class Submission {
                     .as_of = as_of_,
                     .gpu_count = static_cast<int>(gpus_.size()),
                     .reason = first_reason(answer_)};
+    if (is_id(report_->boot_id)) state.boot_id = report_->boot_id;
     if (state.override) state.decision = std::max(state.decision, state.override->decision);
     for (const GpuIdentity& gpu : gpus_) {
       if (gpu.uuid.known()) state.gpu_uuids.push_back(*gpu.uuid);

@@ -17,12 +17,23 @@ void audit(Action action, const Token& token, const Actor& actor, Batch& batch) 
 
 }  // namespace
 
-std::string make_token(Store& store, Role role, const std::string& name, const Actor& actor) {
-  std::string secret = "assay_";
-  for (int i = 0; i < 4; ++i) secret += strf("{:016x}", random_bits());
+std::string make_token(Store& store, Role role, const std::string& name, const Actor& actor,
+                       std::string secret) {
+  constexpr std::size_t kShortest = 32;
+  if (secret.empty()) {
+    secret = "assay_";
+    for (int i = 0; i < 4; ++i) secret += strf("{:016x}", random_bits());
+  }
+  if (secret.size() < kShortest || words(printable(secret)) != std::vector{secret}) {
+    throw InputError(strf("a token must be one word of at least {} random characters", kShortest));
+  }
   const std::string hash = sha256(secret);
   const Token token{hash.substr(0, kIdDigits), role, name, actor.now};
   transact(store, [&](Batch& batch) {
+    if (const Loaded<Token> earlier{store, {keys::kTokens, hash}}; earlier.exists()) {
+      if (earlier.value.role == role && earlier.value.name == name) return;
+      throw InputError("that secret is already a token of another role or name");
+    }
     put(batch, {keys::kTokens, hash}, token);
     audit(Action::token_made, token, actor, batch);
   });

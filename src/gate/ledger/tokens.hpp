@@ -4,9 +4,9 @@
 
 namespace assay::gate {
 
-enum class Role : std::uint8_t { node, reader, operator_ };
+enum class Role : std::uint8_t { node, reader, operator_, submitter };
 constexpr auto enum_names(Role /*tag*/) {
-  return std::to_array<std::string_view>({"node", "reader", "operator"});
+  return std::to_array<std::string_view>({"node", "reader", "operator", "submitter"});
 }
 
 // Only the hash of its secret is kept. The secret has 256 random bits, so a fast hash is enough.
@@ -19,8 +19,10 @@ struct Token {
   ASSAY_FIELDS(id, role, name, made_at, revoked_at)
 };
 
-// Returns the secret.
-std::string make_token(Store& store, Role role, const std::string& name, const Actor& actor);
+// Returns the secret, which is new unless one is given. Giving the same again changes nothing, so
+// it cannot bring a revoked token back. Throws InputError.
+std::string make_token(Store& store, Role role, const std::string& name, const Actor& actor,
+                       std::string secret = "");
 // Throws NotFound.
 Token revoke_token(Store& store, const std::string& id, const Actor& actor);
 std::vector<Token> list_tokens(Store& store);

@@ -11,7 +11,7 @@ namespace {
 
 // These bound a report's size. Real logs have a few kinds of event on each of a few devices.
 constexpr std::size_t kMostEvents = 96;
-constexpr std::size_t kMostLinks = 16;
+constexpr std::size_t kMostLinksNamed = 16;
 constexpr std::size_t kLongestText = 100;
 
 std::optional<int> number_after(std::string_view text, std::string_view marker) {
@@ -134,7 +134,7 @@ class Parser {
     if (event.count > 0) same->text = event.text;
     for (const int link : event.links) {
       const bool is_new = std::count(same->links.begin(), same->links.end(), link) == 0;
-      if (is_new && same->links.size() < kMostLinks) same->links.push_back(link);
+      if (is_new && same->links.size() < kMostLinksNamed) same->links.push_back(link);
     }
   }
 

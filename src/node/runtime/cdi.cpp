@@ -7,7 +7,7 @@
 namespace assay {
 namespace {
 
-constexpr std::size_t kMostListed = 8;
+constexpr std::size_t kMostCdiListed = 8;
 
 // A driver upgrade renames the libraries that a spec mounts, and every container then fails.
 void find_missing_paths(const Value& owner, CdiSpec& spec) {
@@ -19,7 +19,7 @@ void find_missing_paths(const Value& owner, CdiSpec& spec) {
     for (const Value& entry : entries->items()) {
       const Value* host = entry.find("hostPath");
       const std::string& path = (host != nullptr ? *host : entry.at("path")).string();
-      if (!path_exists(path) && spec.missing_paths.size() < kMostListed) {
+      if (!path_exists(path) && spec.missing_paths.size() < kMostCdiListed) {
         spec.missing_paths.push_back(path);
       }
     }

@@ -15,7 +15,6 @@ namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = TomlValue::Kind;
 
 constexpr std::size_t kMostFiles = 256;
 constexpr const char* kToolkitDropIn = "99-nvidia.toml";
@@ -30,7 +29,7 @@ void check_encoding(std::string_view bytes, const ReleaseRules& rules) {
 }
 
 void check_types(const TomlValues& values) {
-  const auto require = [&](const TomlKey& key, Kind kind, const char* what) {
+  const auto require = [&](const TomlKey& key, TomlValue::Kind kind, const char* what) {
     const auto value = values.find(key);
     if (value != values.end() && value->second.kind != kind) {
       throw InputError(strf("'{}' must be {}", join(key, "."), what));
@@ -38,16 +37,16 @@ void check_types(const TomlValues& values) {
   };
   for (const char* key : {"version", "oom_score", "grpc.uid", "grpc.gid",
                           "grpc.max_recv_message_size", "grpc.max_send_message_size"}) {
-    require(split(key, '.'), Kind::integer, "a number without quotes");
+    require(split(key, '.'), TomlValue::Kind::integer, "a number without quotes");
   }
   for (const char* key :
        {"root", "state", "temp", "grpc.address", "debug.level", "metrics.address"}) {
-    require(split(key, '.'), Kind::text, "text in quotes");
+    require(split(key, '.'), TomlValue::Kind::text, "text in quotes");
   }
   for (const char* key : {"imports", "disabled_plugins", "required_plugins"})
-    require({key}, Kind::list, "a list");
+    require({key}, TomlValue::Kind::list, "a list");
   for (const char* key : {"plugins", "grpc", "debug", "metrics"})
-    require({key}, Kind::table, "a table");
+    require({key}, TomlValue::Kind::table, "a table");
 }
 
 bool reaches(const fs::path& pattern, const fs::path& path) {

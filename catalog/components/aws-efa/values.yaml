@@ -1,0 +1,1 @@
+fullnameOverride: aws-efa-k8s-device-plugin

@@ -1,0 +1,4 @@
+cdi: {enabled: true}
+gdrcopy: {enabled: true}
+driver:
+  kernelModuleConfig: {name: nvidia-kernel-module-params}

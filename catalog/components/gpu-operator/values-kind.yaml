@@ -1,0 +1,7 @@
+# The driver is the host's, and create-cluster.sh installs the toolkit.
+driver: {enabled: false}
+toolkit: {enabled: false}
+hostPaths: {driverInstallDir: /}
+gdrcopy: {enabled: false}
+migManager: {enabled: false}
+dcgm: {enabled: false}

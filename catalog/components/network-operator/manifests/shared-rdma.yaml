@@ -1,0 +1,12 @@
+apiVersion: mellanox.com/v1alpha1
+kind: NicClusterPolicy
+metadata:
+  name: nic-cluster-policy
+spec:
+  rdmaSharedDevicePlugin:
+    repository: nvcr.io/nvidia/mellanox
+    image: k8s-rdma-shared-dev-plugin
+    version: network-operator-v26.4.1
+    config: |
+      {"configList": [{"resourceName": "shared_ib", "rdmaHcaMax": 63,
+                       "selectors": {"vendors": ["15b3"], "linkTypes": ["infiniband"]}}]}

@@ -1,0 +1,1 @@
+nfd: {enabled: false}

@@ -1,0 +1,1 @@
+fullnameOverride: skyhook-operator

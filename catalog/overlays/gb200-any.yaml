@@ -1,0 +1,10 @@
+kind: RecipeMetadata
+apiVersion: aicr.nvidia.com/v1alpha1
+metadata: {name: gb200-any}
+spec:
+  criteria: {accelerator: gb200}
+  notes: [The authors of assay have not deployed this recipe on GB200 hardware.]
+  validation:
+    deployment:
+      constraints:
+        - {name: Deployment.gpu-operator.version, value: ">= v25.10.0"}

@@ -1,0 +1,8 @@
+kind: RecipeMetadata
+apiVersion: aicr.nvidia.com/v1alpha1
+metadata: {name: h100-aks-ubuntu-inference}
+spec:
+  base: h100-aks-inference
+  criteria: {service: aks, accelerator: h100, intent: inference, os: ubuntu, fabric: infiniband}
+  mixins: [os-ubuntu]
+  notes: [The authors of assay have not deployed this recipe on H100 hardware.]

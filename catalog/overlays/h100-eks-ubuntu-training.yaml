@@ -1,0 +1,8 @@
+kind: RecipeMetadata
+apiVersion: aicr.nvidia.com/v1alpha1
+metadata: {name: h100-eks-ubuntu-training}
+spec:
+  base: h100-eks-training
+  criteria: {service: eks, accelerator: h100, intent: training, os: ubuntu, fabric: efa}
+  mixins: [os-ubuntu]
+  notes: [The authors of assay have not deployed this recipe on H100 hardware.]

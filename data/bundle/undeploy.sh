@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Removes what deploy.sh installed, last first. Safe to run again. Namespaces, volumes and the
+# CRDs that Helm keeps are left, because other things may live in them.
+set -euo pipefail
+
+if (($#)); then
+  echo "usage: $0" >&2
+  exit 2
+fi
+kubectl version >/dev/null
+failed=""
+
+uninstall() {
+  echo "==> $1"
+  helm uninstall "$1" --namespace "$2" --ignore-not-found --wait --timeout 10m "${@:3}" ||
+    failed+=" $1"
+}
+
+uninstall_manifests() {
+  local hooks
+  hooks=$(helm get hooks "$1" --namespace "$2" 2>/dev/null) || true
+  [[ $hooks != *kind:* ]] || kubectl delete --ignore-not-found -f - <<<"$hooks" || failed+=" $1"
+  uninstall "$@" --no-hooks
+}
+
+delete_kustomization() {
+  echo "==> $1"
+  kubectl delete --ignore-not-found -k "$2" || failed+=" $1"
+}
+
+finish() {
+  [[ $failed ]] || return 0
+  echo "undeploy.sh: these failed:$failed" >&2
+  exit 1
+}

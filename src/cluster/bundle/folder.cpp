@@ -1,0 +1,92 @@
+#include "cluster/bundle/folder.hpp"
+
+#include <filesystem>
+
+#include "core/format.hpp"
+#include "platform/crypto.hpp"
+#include "platform/files.hpp"
+
+namespace assay::cluster {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kChecksums = "checksums.txt";
+constexpr std::size_t kDigits = 64;
+
+// From each path to its checksum.
+std::map<std::string, std::string> parse_checksums(std::string_view text) {
+  std::map<std::string, std::string> sums;
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = trim(take_line(text));
+    if (line.empty()) continue;
+    const fs::path path =
+        fs::path{line.substr(std::min(kDigits + 2, line.size()))}.lexically_normal();
+    if (line.find_first_not_of("0123456789abcdef") != kDigits || path.empty() ||
+        path.is_absolute() || *path.begin() == "..") {
+      throw InputError(strf("line {}: expected a SHA-256 and a path inside the bundle", number));
+    }
+    if (!sums.emplace(path, line.substr(0, kDigits)).second)
+      throw InputError(strf("line {}: this file is listed twice", number));
+  }
+  if (sums.empty()) throw InputError("it lists no file");
+  return sums;
+}
+
+auto read_checksums(const fs::path& root) {
+  return load_file(root / kChecksums, kMaxClusterDocumentBytes, parse_checksums);
+}
+
+void put(const fs::path& path, std::string_view text) {
+  make_directories(path.parent_path());
+  WholeFile file{path};
+  file.append(text);
+  file.finish(path.extension() == ".sh" ? 0777 : 0666, false);
+}
+
+}  // namespace
+
+void write_bundle(const BundleFiles& bundle, const std::string& folder) {
+  const fs::path root = fs::absolute(folder);
+  std::map<std::string, std::string> earlier;
+  if (path_exists(root / kChecksums)) earlier = read_checksums(root);
+  std::string checksums;
+  for (const auto& [path, text] : bundle) {
+    checksums += strf("{}  {}\n", sha256(text), path);
+    if (!earlier.contains(path) && path_exists(root / path) &&
+        read_bytes(root / path, kMaxClusterDocumentBytes) != text) {
+      throw InputError(strf("{} is in the way; choose another --output", (root / path).string()));
+    }
+  }
+  for (const auto& [path, sum] : earlier) {
+    if (bundle.contains(path)) continue;
+    std::error_code still_in_use;
+    for (fs::path stale = path; !stale.empty() && fs::remove(root / stale, still_in_use);)
+      stale = stale.parent_path();
+  }
+  for (const auto& [path, text] : bundle) put(root / path, text);
+  put(root / kChecksums, checksums);
+}
+
+std::vector<std::string> verify_bundle(const std::string& folder) {
+  const fs::path root = fs::path{folder} / "";
+  auto expected = read_checksums(root);
+  std::vector<std::string> problems;
+  for (auto entry = fs::recursive_directory_iterator{root}; entry != decltype(entry){}; ++entry) {
+    const std::string path = entry->path().string().substr(root.native().size());
+    if (path == ".git") entry.disable_recursion_pending();
+    if (path == ".git" || path == kChecksums || fs::is_directory(entry->symlink_status())) continue;
+    const auto listed = expected.extract(path);
+    if (listed.empty()) {
+      problems.push_back(path + ": not listed");
+    } else if (!entry->is_regular_file() || entry->file_size() > kMaxClusterDocumentBytes ||
+               sha256(read_bytes(entry->path(), kMaxClusterDocumentBytes)) != listed.mapped()) {
+      problems.push_back(path + ": changed");
+    }
+  }
+  for (const auto& [path, sum] : expected) problems.push_back(path + ": missing");
+  std::sort(problems.begin(), problems.end());
+  return problems;
+}
+
+}  // namespace assay::cluster

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cluster/recipe/recipe.hpp"
+
+namespace assay::cluster {
+
+// As typed on the command line.
+struct Placement {
+  std::vector<std::string> selectors;
+  std::vector<std::string> tolerations;
+};
+
+struct Settings {
+  std::vector<std::string> set;       // COMPONENT:PATH=VALUE
+  std::vector<std::string> set_json;  // the same with JSON, which outranks it
+  Placement system;
+  Placement accelerated;
+  std::vector<std::string> workload_selectors;
+  std::string workload_gate;
+  std::string storage_class;
+  int nodes = 0;
+};
+
+// The recipe with all of those in its overrides, so that it describes what is deployed. Throws
+// InputError.
+Recipe with_settings(const Recipe& recipe, const Settings& settings, const Value& registry,
+                     const CatalogFiles& files);
+
+// What the registry has to say about flags that were left out.
+std::vector<std::string> advice_on(const Recipe& recipe, const Settings& settings,
+                                   const Value& registry);
+
+}  // namespace assay::cluster

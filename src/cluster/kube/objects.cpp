@@ -1,0 +1,84 @@
+#include "cluster/kube/objects.hpp"
+
+#include "core/format.hpp"
+
+namespace assay::cluster {
+namespace {
+
+std::string why_short(const Value& workload, std::int64_t wanted, std::string_view ready,
+                      std::string_view updated) {
+  const Value& status = workload["status"];
+  if (wanted == 0) return "has no pods";
+  if (status[ready].whole() < wanted)
+    return strf("has {} of {} pods ready", status[ready].whole(), wanted);
+  // These two are judged only where a controller states them.
+  const Value& observed = status["observedGeneration"];
+  if ((!observed.is_null() && observed.whole() < workload.path("metadata.generation").whole()) ||
+      (!status[updated].is_null() && status[updated].whole() < wanted)) {
+    return "has not finished rolling out";
+  }
+  return "";
+}
+
+}  // namespace
+
+bool has_condition(const Value& object, std::string_view type) {
+  for (const Value& condition : object.path("status.conditions").children()) {
+    if (condition["type"].text() != type) continue;
+    const Value& observed = condition["observedGeneration"];
+    return condition["status"].text() == "True" && !is_terminating(object) &&
+           (observed.is_null() || observed.whole() >= object.path("metadata.generation").whole());
+  }
+  return false;
+}
+
+bool has_finished(const Value& pod) {
+  return is_one_of(pod.path("status.phase").text(), {"Succeeded", "Failed"});
+}
+
+std::string why_not_ready(std::string_view kind, const Value& object) {
+  if (object.is_null()) return "is missing";
+  if (is_terminating(object)) return "is being deleted";
+  if (kind == "Deployment" || kind == "StatefulSet") {
+    return why_short(object, object.path("spec.replicas").whole(),
+                     kind == "Deployment" ? "availableReplicas" : "readyReplicas",
+                     "updatedReplicas");
+  }
+  if (kind == "DaemonSet")
+    return why_short(object, object.path("status.desiredNumberScheduled").whole(), "numberReady",
+                     "updatedNumberScheduled");
+  const auto unless = [&](std::string_view type) {
+    return has_condition(object, type) ? "" : strf("is not {}", type);
+  };
+  if (kind == "Pod" || kind == "Node") return unless("Ready");
+  if (kind == "CustomResourceDefinition") return unless("Established");
+  if (kind == "GatewayClass") return unless("Accepted");
+  if (kind == "Gateway") return unless("Programmed");
+  const auto unless_at = [&](std::string_view path, std::string_view wanted) {
+    return object.path(path).text() == wanted
+               ? ""
+               : strf("is {}, not {}", object.path(path).text_or("without a status"), wanted);
+  };
+  if (kind == "Namespace") return unless_at("status.phase", "Active");
+  if (kind == "ClusterPolicy") return unless_at("status.state", "ready");
+  if (kind == "Skyhook" || kind == "NodeWright") return unless_at("status.status", "complete");
+  return "";
+}
+
+bool is_gpu_node(const Value& node) {
+  return node.path("status.capacity")[kGpuResource].whole() > 0 ||
+         node.path("status.allocatable")[kGpuResource].whole() > 0 ||
+         label_of(node, "nvidia.com/gpu.present") == "true" ||
+         !label_of(node, "nvidia.com/gpu.product").empty() ||
+         !label_of(node, "cloud.google.com/gke-accelerator").empty() ||
+         label_of(node, "feature.node.kubernetes.io/pci-10de.present") == "true";
+}
+
+std::string as_selector(const Value& labels) {
+  std::vector<std::string> terms;
+  for (const Value& label : labels.members())
+    terms.push_back(strf("{}={}", label.key(), label.string()));
+  return join(terms, ",");
+}
+
+}  // namespace assay::cluster

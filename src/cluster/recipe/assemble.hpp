@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cluster/recipe/recipe.hpp"
+
+namespace assay::cluster {
+
+// Fills what merged overlays left open from the registry, and lays it out as a RecipeResult.
+Recipe assemble(Value merged, const Value& metadata, const Criteria& criteria,
+                const Value& registry, const CatalogFiles& files);
+
+}  // namespace assay::cluster

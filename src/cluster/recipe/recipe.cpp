@@ -1,0 +1,137 @@
+#include "cluster/recipe/recipe.hpp"
+
+#include <set>
+
+#include "cluster/recipe/merge.hpp"
+#include "core/format.hpp"
+
+namespace assay::cluster {
+namespace {
+
+constexpr std::size_t kMostComponents = 300;
+
+// These become folders, Helm releases and namespaces.
+void check_name(const Value& name, std::size_t longest) {
+  const std::string& text = name.string();
+  if (text.empty() || text.size() > longest || text.front() == '-' || text.back() == '-' ||
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    name.reject(strf("'{}' is not a name of at most {} lower-case letters, digits and dashes", text,
+                     longest));
+  }
+}
+
+bool is_ready(const Value& ref, const std::map<std::string, const Value*>& waiting) {
+  const auto& needs = ref["dependencyRefs"].children();
+  return std::none_of(needs.begin(), needs.end(),
+                      [&](const Value& need) { return waiting.contains(need.text()); });
+}
+
+}  // namespace
+
+Recipe::Recipe(Value document) : document_(std::move(document)) {
+  if (document_["kind"].text() != "RecipeResult") {
+    document_.reject("this is not a recipe: assay recipe writes one, with kind: RecipeResult");
+  }
+  const Value& refs = document_["componentRefs"];
+  if (refs.items_if_any().size() > kMostComponents)
+    refs.reject(strf("more than {} components", kMostComponents));
+  std::set<std::string> names;
+  for (const Value& ref : refs.children()) {
+    constexpr std::size_t kLongestRelease = 53 - std::string_view{"-post"}.size();
+    check_name(ref.at("name"), kLongestRelease);
+    if (!names.insert(ref["name"].text()).second)
+      ref["name"].reject("this component is listed twice");
+    if (!ref["namespace"].empty()) check_name(ref["namespace"], 63);
+    if (!ref["patches"].empty()) ref["patches"].reject("patches are not supported");
+    if (!is_one_of(lower(ref["type"].text()), {"", "helm", "kustomize"})) {
+      ref["type"].reject(unknown_word("type", ref["type"].text(), {"Helm", "Kustomize"}));
+    }
+  }
+  for (const Value& phase : document_["validation"].members()) {
+    if (!has(kPhases, phase.key())) phase.reject(unknown_word("phase", phase.key(), kPhases));
+    phase.allow_keys({"checks", "constraints", "timeout", "nodeSelection", "infrastructure"});
+  }
+  // Worked out again, so that editing the components cannot leave one out.
+  document_.set("deploymentOrder", deployment_order(refs));
+}
+
+std::vector<const Value*> Recipe::components() const {
+  std::vector<const Value*> refs;
+  for (const Value& name : document_["deploymentOrder"].children())
+    refs.push_back(&component(name.text()));
+  return refs;
+}
+
+const Value& Recipe::component(std::string_view name) const {
+  const Value& ref = named(document_["componentRefs"], name);
+  return is_enabled(ref) ? ref : named({}, name);
+}
+
+bool is_enabled(const Value& ref) {
+  const Value& flag = ref["overrides"]["enabled"];
+  return flag.is_null() || flag.boolean();
+}
+
+bool is_kustomization(const Value& ref) { return lower(ref["type"].text()) == "kustomize"; }
+
+std::string namespace_of(const Value& ref) { return ref["namespace"].text_or(ref["name"].text()); }
+
+std::vector<std::string> deployment_order(const Value& refs) {
+  std::map<std::string, const Value*> waiting;
+  for (const Value& ref : refs.children()) {
+    if (!is_enabled(ref)) continue;
+    waiting[ref["name"].text()] = &ref;
+    for (const Value& need : ref["dependencyRefs"].items_if_any()) {
+      if (named(refs, need.string()).is_null()) {
+        need.reject(
+            strf("{} needs {}, which is not in the recipe", ref["name"].text(), need.text()));
+      }
+    }
+  }
+  std::vector<std::string> order;
+  while (!waiting.empty()) {
+    const auto next = std::find_if(waiting.begin(), waiting.end(), [&](const auto& each) {
+      return is_ready(*each.second, waiting);
+    });
+    if (next == waiting.end()) {
+      std::vector<std::string> stuck;
+      for (const auto& [name, ref] : waiting) stuck.push_back(name);
+      throw InputError("the dependencies have a cycle among " + join(stuck, ", "));
+    }
+    order.push_back(next->first);
+    waiting.erase(next);
+  }
+  return order;
+}
+
+Value values_of(const Value& ref, const CatalogFiles& files) {
+  Value values = Value::map();
+  if (const Value& chosen = ref["valuesFile"]; !chosen.empty()) {
+    const std::string own = strf("components/{}/values.yaml", ref["name"].text());
+    if (chosen.text() != own && files.has(own)) merge_maps(values, files.yaml(own), Nulls::replace);
+    merge_maps(values, files.yaml(chosen), Nulls::remove);
+  }
+  merge_maps(values, ref["overrides"], Nulls::remove);
+  return values;
+}
+
+bool is_exact_version(std::string_view version) {
+  constexpr std::size_t kCommitDigits = 40;
+  if (version.size() == kCommitDigits &&
+      version.find_first_not_of("0123456789abcdef") == std::string::npos)
+    return true;
+  if (version.starts_with('v')) version.remove_prefix(1);
+  const auto parts = split(version.substr(0, version.find_first_of("-+")), '.');
+  return parts.size() == 3 && version.find_first_of(" *|,<>") == std::string_view::npos &&
+         std::all_of(parts.begin(), parts.end(),
+                     [](const auto& part) { return parse_number<unsigned>(part).has_value(); });
+}
+
+bool is_pinned_image(std::string_view image) {
+  if (contains(image, "@sha256:")) return true;
+  const std::string_view tag = after(image.substr(image.rfind('/') + 1), ":").value_or("");
+  return tag.find_first_of("0123456789") != std::string_view::npos && contains(tag, ".") &&
+         !contains(tag, "latest");
+}
+
+}  // namespace assay::cluster

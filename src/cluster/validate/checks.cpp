@@ -1,0 +1,94 @@
+#include "cluster/validate/checks.hpp"
+
+#include "cluster/recipe/constraint.hpp"
+#include "core/format.hpp"
+
+namespace assay::cluster {
+namespace {
+
+const std::string kVersion = "Deployment.gpu-operator.version";
+const std::string kProfile = "nccl-benchmark-profile";
+const std::string kNccl = "nccl-all-reduce-bw";
+
+void review_version(const Demands& demands) { Expression::of(demands.required(kVersion)); }
+void review_dra(const Demands& demands) { demands.component("nvidia-dra-driver-gpu"); }
+void review_gang(const Demands& demands) { demands.component("kai-scheduler"); }
+
+}  // namespace
+
+const std::vector<Check>& all_checks() {
+  static const std::vector<Check> checks{
+      {"operator-health", "deployment", operator_health},
+      {"expected-resources", "deployment", expected_resources},
+      {"gpu-operator-version",
+       "deployment",
+       gpu_operator_version,
+       nullptr,
+       {kVersion},
+       review_version},
+      {"check-nvidia-smi", "deployment", nullptr, nvidia_smi},
+      {"node-gate", "deployment", node_gate},
+      {"platform-health", "conformance", platform_health},
+      {"gpu-operator-health", "conformance", gpu_operator_health},
+      {"dra-support", "conformance", dra_driver, dra_claim, {}, review_dra},
+      {"accelerator-metrics", "conformance", accelerator_metrics},
+      {"ai-service-metrics", "conformance", service_metrics},
+      {"inference-gateway", "conformance", inference_gateway},
+      {"gang-scheduling", "conformance", gang_scheduler, gang_scheduling, {}, review_gang},
+      {"pod-autoscaling", "conformance", autoscaling_metrics, pod_autoscaling},
+      {"cluster-autoscaling", "conformance", node_groups, node_autoscaling},
+      {"robust-controller", "conformance", robust_controller},
+      {"secure-accelerator-access", "conformance", nullptr, secure_access},
+      {kNccl,
+       "performance",
+       nullptr,
+       nccl_all_reduce,
+       {kNccl, kProfile},
+       [](const Demands& d) { review_nccl(d, kNccl); }},
+      {kNccl + "-net",
+       "performance",
+       nullptr,
+       nccl_all_reduce,
+       {kNccl + "-net", kProfile},
+       [](const Demands& d) { review_nccl(d, kNccl + "-net"); }},
+      {kNccl + "-nvls",
+       "performance",
+       nullptr,
+       nccl_all_reduce,
+       {kNccl + "-nvls", kProfile},
+       [](const Demands& d) { review_nccl(d, kNccl + "-nvls"); }},
+      {"inference-perf", "performance", nullptr, inference_perf,
+       words(
+           "inference-model inference-concurrency-per-gpu inference-throughput inference-ttft-p99"),
+       review_inference},
+  };
+  return checks;
+}
+
+const Check& check_named(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Check& check : all_checks()) {
+    if (check.name == name) return check;
+    names.push_back(check.name);
+  }
+  throw InputError(unknown_word("check", name, names));
+}
+
+std::vector<std::string> unenforced_constraints(const Demands& demands) {
+  const std::vector<std::string> declared = demands.of_phase()["checks"].strings();
+  std::vector<std::string> left;
+  if (demands.phase == "readiness") return left;
+  for (const Value& constraint : demands.of_phase()["constraints"].items_if_any()) {
+    const std::string& name = constraint.at("name").string();
+    const bool read =
+        std::any_of(all_checks().begin(), all_checks().end(), [&](const Check& check) {
+          const bool for_a_shape =
+              check.name.starts_with(kNccl) && name.starts_with(check.name + '@');
+          return has(declared, check.name) && (has(check.parameters, name) || for_a_shape);
+        });
+    if (!read || &demands.parameter(name) != &constraint) left.push_back(name);
+  }
+  return left;
+}
+
+}  // namespace assay::cluster
