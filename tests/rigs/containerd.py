@@ -41,12 +41,19 @@ class Daemon:
 
     def runtimes(self):
         """Those that its CRI plugin got, or None if that did not load."""
-        log = self.log.read_text()
-        if not re.search("Start (subscribing containerd event|recovering state)", log):
+        loaded = "Start (subscribing containerd event|recovering state)"
+        if not self.started or not re.search(r"cri\s+\S+\s+ok", self.plugins()):
             return None
+        # The plugin starts in the background, and may say so after the daemon has booted.
+        wait_until(lambda: re.search(loaded, self.log.read_text()), "the CRI plugin")
+        log = self.log.read_text()
         return set(
             re.findall(r"(\w+):\{Type:", log.split("Runtimes:map[", 1)[1].split("NoPivot")[0])
         )
+
+    def plugins(self):
+        enter = ["nsenter", "-t", self.process.pid, "-m", "-n"]
+        return run(*enter, SERVERS / "usr/bin/ctr", "plugins", "ls").out
 
     def assay(self, *flags):
         enter = ["nsenter", "-t", self.process.pid, "-m", "-n"]

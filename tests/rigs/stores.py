@@ -64,7 +64,7 @@ class Moto:
 
     @classmethod
     def why_unavailable(cls):
-        return None if cls.SERVER.exists() else "moto is missing; run scripts/install-cloud-rigs"
+        return None if cls.SERVER.exists() else "moto is missing; run scripts/install-rigs"
 
     def __init__(self):
         port = free_port()

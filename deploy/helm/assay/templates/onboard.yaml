@@ -1,0 +1,55 @@
+{{- $name := printf "%s-onboard" .Release.Name }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ $name }}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: {{ $name }}}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: {{ $name }}}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.onboard.nodeSelector }}
+      tolerations: [{operator: Exists}]
+      {{- with .Values.onboard.runtimeClassName }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      containers:
+        - name: onboard
+          image: {{ include "assay.image" . }}
+          # A restarted pod must not burn a node that has gone to work, so each boot gets one run.
+          # Exit code 2 means that the gate has not answered: the report is then only sent again.
+          command:
+            - sh
+            - -c
+            - |
+              run=/state/$(cat /proc/sys/kernel/random/boot_id)
+              if [ ! -e "$run/done" ]; then
+                if [ -e "$run/report.json" ]; then
+                  assay submit --report "$run/report.json"
+                else
+                  assay onboard --node-id "$NODE_NAME" --root /host --out "$run" "$@"
+                fi
+                case $? in 0 | 1 | 3) touch "$run/done" ;; *) exit 2 ;; esac
+              fi
+              exec sleep 2147483647
+            - onboard
+          args: [{{ range .Values.onboard.flags }}{{ toString . | quote }}, {{ end }}]
+          env:
+            {{- include "assay.client" (list . "submitter") | nindent 12 }}
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+          securityContext: {privileged: true}
+          volumeMounts:
+            - {name: state, mountPath: /state}
+            - {name: containerd, mountPath: /host/etc/containerd, readOnly: true}
+      volumes:
+        - {name: state, hostPath: {path: /var/lib/assay/{{ .Release.Name }}, type: DirectoryOrCreate}}
+        - {name: containerd, hostPath: {path: /etc/containerd, type: DirectoryOrCreate}}

@@ -1,0 +1,194 @@
+"""What `assay bundle` writes, and `assay verify`."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from rigs.product import ASSAY, run, write_tree
+from rigs.recipes import DYNAMO, TRAINING, ask, leaves, overlay, save, site
+
+
+def bundle(*flags, of=TRAINING, to="bundle"):
+    return run(ASSAY, "bundle", "-r", save(ask("recipe", *of)), "-o", to, *flags)
+
+
+def contents(folder):
+    return {
+        str(p.relative_to(folder)): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()
+    }
+
+
+def values(name):
+    [path] = Path("bundle").glob(f"???-{name}/values.yaml")
+    return yaml.safe_load(path.read_text())
+
+
+def test_the_same_input_gives_the_same_bytes_and_no_leftovers():
+    assert bundle(of=DYNAMO, to="a").code == bundle(to="a").code == bundle(to="b").code == 0
+    assert contents("a") == contents("b")
+    steps = sorted(path.name[4:] for path in Path("a").glob("0*"))
+    assert len(steps) == 17 and {"gpu-operator-pre", "kubeflow-trainer-post"} < {*steps}
+    assert run("sha256sum", "--check", "--quiet", "checksums.txt", cwd="a").code == 0
+    assert run(ASSAY, "bundle", "-r", "a/recipe.yaml", "-o", "c").code == 0
+    assert contents("c") == contents("a")
+
+
+def test_it_replaces_no_file_of_yours():
+    write_tree(Path("bundle"), {"README.md": "mine"})
+    assert "README.md is in the way" in bundle().err
+    assert contents("bundle") == {"README.md": b"mine"}
+
+
+def test_verify():
+    bundle()
+    assert run(ASSAY, "verify", "bundle").code == 0
+    write_tree(Path("bundle"), {"deploy.sh": "", "009-gpu-operator-pre/templates/more.yaml": ""})
+    Path("bundle/recipe.yaml").unlink()
+    result = run(ASSAY, "verify", "bundle")
+    assert result.code == 1
+    assert [line.split(": ")[1] for line in result.out.splitlines()] == [
+        "not listed",
+        "changed",
+        "missing",
+    ]
+    for text in ("", f"{'0' * 64}  ../outside"):
+        Path("bundle/checksums.txt").write_text(text)
+        assert run(ASSAY, "verify", "bundle").code == 2
+
+
+def test_values_keep_their_types_and_spelling():
+    typed = {
+        "a": "24.10",
+        "b": "0042",
+        "c": "on",
+        "d": "null",
+        "e": "1e3",
+        "f": 7,
+        "g": 0.5,
+        "h": True,
+    }
+    flags = ",".join(f"nfd:{key}={str(value).lower()}" for key, value in typed.items())
+    assert (
+        bundle(
+            "--set", flags, "--set", "gpuoperator:driver.version=590", "--set-json", 'nfd:i=["1",2]'
+        ).code
+        == 0
+    )
+    assert values("nfd").items() >= (typed | {"i": ["1", 2]}).items()
+    assert values("gpu-operator")["driver"]["version"] == "590"
+
+
+def test_scheduling_flags_replace_what_was_there():
+    files = {"components/nfd/values.yaml": "master: {nodeSelector: {old: label}}"}
+    flags = [
+        "--system-node-selector",
+        "pool=1",
+        "--system-node-toleration",
+        "a=b:NoSchedule,c:NoExecute",
+    ]
+    assert (
+        bundle("--data", site(files), "--storage-class", "fast", "--nodes", "4", *flags).code == 0
+    )
+    assert values("nfd")["master"] == {
+        "nodeSelector": {"pool": "1"},
+        "tolerations": [
+            {"key": "a", "operator": "Equal", "value": "b", "effect": "NoSchedule"},
+            {"key": "c", "operator": "Exists", "effect": "NoExecute"},
+        ],
+    }
+    assert values("nodewright-operator")["estimatedNodeCount"] == 4
+    assert "fast" in str(values("kube-prometheus-stack"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        (["--set", "gpu-operater:a=1"], "unknown component 'gpu-operater'"),
+        (["--set", "nfd:enabled=false"], "gpu-operator needs it"),
+        (["--set", "gpu-operator:driver.version.major=1"], "not a map"),
+        (["--set", "nfd:a="], "expected COMPONENT:PATH=VALUE"),
+        (["--set", "nfd:a[0]=1"], "--set-json"),
+        (["--system-node-selector", "pool"], "expected KEY=VALUE"),
+        (["--system-node-toleration", "a:Never"], "unknown effect"),
+        (["--deployer", "argocd"], "--repo"),
+    ],
+)
+def test_bad_flags_write_nothing(flags, text):
+    result = bundle(*flags)
+    assert result.code == 2 and text in result.err and not Path("bundle").exists(), result.err
+
+
+def test_a_value_that_helms_default_would_undo_is_refused():
+    ref = {"name": "mine", "manifestFiles": ["components/m.yaml"]}
+    files = {"components/m.yaml": "x: {{ .Values.mine.taint | default true }}"}
+    data = [
+        "--data",
+        site(files | overlay("mine", criteria={"service": "oke"}, componentRefs=[ref])),
+    ]
+    assert (
+        "would replace taint=false"
+        in bundle(*data, "--set", "mine:taint=false", of=["--service", "oke", *data]).err
+    )
+
+
+def test_argo_applications():
+    assert bundle("-d", "argocd", "--repo", "https://git.test/a.git", of=DYNAMO).code == 0
+    apps = [
+        yaml.safe_load(p.read_text()) for p in sorted(Path("bundle").glob("*/application.yaml"))
+    ]
+    waves = [app["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"] for app in apps]
+    assert waves == [str(wave) for wave in range(len(list(Path("bundle").glob("0*"))))]
+    specs = {app["metadata"]["name"]: app["spec"] for app in apps}
+    chart, git = specs["kai-scheduler"]["sources"]
+    assert (chart["targetRevision"], git["repoURL"]) == ("v0.14.1", "https://git.test/a.git")
+    assert "://" not in chart["repoURL"]
+    assert Path("bundle", chart["helm"]["valueFiles"][0].removeprefix("$values/")).exists()
+    assert specs["agentgateway-crds-pre1"]["source"]["path"] == "config/crd"
+
+
+def test_every_leafs_local_charts_render(helm):
+    rendered = {}
+    for name, flags in leaves().items():
+        assert bundle("--accelerated-node-selector", "pool=gpu", of=flags, to=name).code == 0
+        for chart in [path.parent for path in Path(name).glob("*/Chart.yaml")]:
+            key = str(sorted(contents(chart).items()))
+            rendered[key] = rendered.get(key) or run(helm, "template", chart)
+    assert [result.err for result in rendered.values() if result.code != 0] == []
+    objects = {
+        d["kind"]: d for result in rendered.values() for d in yaml.safe_load_all(result.out) if d
+    }
+    assert objects["Skyhook"]["metadata"]["name"] == "no-op"
+    assert objects["Skyhook"]["spec"]["nodeSelectors"] == {"matchLabels": {"pool": "gpu"}}
+    assert "NVreg_GrdmaPciTopoCheckOverride=1" in objects["ConfigMap"]["data"]["nvidia.conf"]
+    assert (
+        "10.0.0.0/8"
+        in objects["AgentgatewayParameters"]["spec"]["service"]["spec"]["loadBalancerSourceRanges"]
+    )
+
+
+def test_the_gateway_cannot_be_left_open(helm):
+    bundle("--set-json", "agentgateway:allowedSourceRanges=[]", of=DYNAMO)
+    assert (
+        "open the gateway" in run(helm, "template", *Path("bundle").glob("*-agentgateway-post")).err
+    )
+
+
+@pytest.mark.parametrize("failing", ["nothing", "apt-get download", "--drop-in /etc", "systemctl"])
+def test_the_kind_script_stops_at_the_first_failure(failing, tmp_path):
+    """Docker and kind cannot run here, so scripts that record their calls take their place."""
+    tool = f"""#!/bin/sh
+        call="${{0##*/}} $*"; echo "$call" >>{tmp_path}/calls
+        case $call in *"{failing}"*) echo the cause >&2; exit 1; esac"""
+    for name in ("kind", "docker", "kubectl", "apt-get", "assay"):
+        (write_tree(tmp_path / "bin", {name: tool}) / name).chmod(0o755)
+    bundle(of=leaves()["h100-kind-training"])
+    result = run("bundle/create-cluster.sh", PATH=f"{tmp_path}/bin:/usr/bin:/bin")
+    calls = Path("calls").read_text()
+    assert calls.count("=1.18.2-1") == 4
+    if failing == "nothing":
+        steps = ["@sha256:", "--config-source=file", "assay runtime --drop-in", "systemctl restart"]
+        assert result.code == 0 and sorted(steps, key=calls.index) == steps
+    else:
+        assert result.code == 1 and "the cause\n" in result.err and "kubectl" not in calls
+        assert ("systemctl" in calls) == (failing == "systemctl")

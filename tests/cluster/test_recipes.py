@@ -1,0 +1,210 @@
+"""Resolution, on the built-in catalog and on small ones. UPDATE_GOLDEN=1 rewrites the goldens."""
+
+import hashlib
+import json
+import os
+import random
+from pathlib import Path
+
+import pytest
+
+from rigs.product import ASSAY, FIXTURES, run
+from rigs.recipes import DYNAMO, GB300, TRAINING, ask, flat, leaves, overlay, save, site
+
+GOLDEN = FIXTURES / "leaves.json"
+
+
+def refused(*words):
+    result = run(ASSAY, *words)
+    assert (result.code, result.out) == (2, ""), result.err
+    return result.err
+
+
+def fingerprint(value):
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def outline(flags):
+    """Readable where it is short, and a hash for each component's ref and values."""
+    recipe, values = ask("recipe", *flags), ask("query", *flags, "--selector", "components")
+    refs = {ref["name"]: ref for ref in recipe["componentRefs"]}
+    lines = {
+        "overlays": recipe["metadata"]["appliedOverlays"],
+        "constraints": [f"{each['name']} {each['value']};" for each in recipe["constraints"]],
+        "order": [f"{n}#{fingerprint([refs[n], values[n]])}" for n in recipe["deploymentOrder"]],
+        "setup": recipe.get("setup", {}).get("kind", {}).values(),
+    }
+    for name, phase in recipe["validation"].items():
+        limits = [f"{each['name']} {each['value']};" for each in phase.get("constraints", [])]
+        lines[name] = phase["checks"] + limits
+    return {name: " ".join(words) for name, words in lines.items() if words}
+
+
+def test_no_leaf_has_moved():
+    now = {name: outline(flags) for name, flags in leaves().items()}
+    if os.environ.get("UPDATE_GOLDEN"):
+        GOLDEN.write_text(json.dumps(now, indent=1) + "\n")
+    assert flat(now) == flat(json.loads(GOLDEN.read_text()))
+
+
+def test_every_leaf_is_clean_and_owns_up():
+    lint = run(ASSAY, "catalog", "lint", "--json", "-")
+    assert (lint.code, lint.json["problems"]) == (0, [])
+    assert len([name for name in lint.json["resolved"] if name.startswith("gb300")]) == 7
+    for name, flags in leaves().items():
+        if "--accelerator" in flags:
+            about = ask("recipe", *flags)["metadata"]
+            assert about["appliedOverlays"][-1] == name and "not deployed" in about["notes"][0]
+
+
+@pytest.mark.parametrize(("flags", "count"), [(TRAINING, 15), (DYNAMO, 18)])
+def test_the_gb300_leaves(flags, count):
+    recipe = ask("query", *flags)
+    order, seen = recipe["deploymentOrder"], flat(recipe)
+    assert len(order) == count
+    assert order.index("nodewright-customizations") < order.index("gpu-operator")
+    assert seen[".constraints.K8s.server.version.value"] == ">= 1.34"
+    assert seen[".components.gpu-operator.values.driver.version"] == "580.173.02"
+    assert "assumes the fabric efa" in run(ASSAY, "recipe", *flags).err
+    assert "assumes" not in run(ASSAY, "recipe", *flags, "--fabric", "EFA").err
+    assert "would not work on roce" in refused("recipe", *flags, "--fabric", "roce")
+
+
+def test_a_query_that_is_half_answered_lists_the_nearest():
+    message = refused("recipe", "--service", "eks", "--gpu", "gb300", "--platform", "kubeflow")
+    assert "--intent training --os ubuntu --platform kubeflow" in message.splitlines()[2]
+    assert "unknown accelerator 'gb30'" in refused("recipe", "--gpu", "gb30")
+    assert "say what the cluster is" in refused("recipe")
+
+
+def test_criteria_from_a_file_and_flags():
+    spec = {"Service": " EKS", "accelerator": "H100", "os": "Ubuntu", "intent": "inference"}
+    path = save({"kind": "RecipeCriteria", "spec": spec})
+    assert ask("recipe", "-c", path, "--gpu", "gb300") == ask(
+        "recipe", *GB300, "--intent", "inference"
+    )
+
+
+def test_explain_names_the_file_that_won():
+    ref = {"name": "gpu-operator", "overrides": {"driver": {"version": "1.10"}}}
+    data = site(overlay("mine", criteria={"service": "eks"}, base="eks", componentRefs=[ref]))
+    rows = ask(
+        "query",
+        "--service",
+        "eks",
+        "--data",
+        data,
+        "--selector",
+        "components.gpu-operator.values.driver",
+        "--explain",
+    )
+    assert [(row["value"], row["from"]) for row in rows] == [
+        (False, "components/gpu-operator/values.yaml:5"),
+        ("1.10", "site/overlays/mine.yaml:1"),
+    ]
+
+
+def test_later_overlays_merge_by_field():
+    first = {"name": "a", "overrides": {"x": {"kept": 1, "list": [1, 2]}}, "dependencyRefs": ["c"]}
+    second = {"name": "a", "overrides": {"x": {"list": [3]}}, "dependencyRefs": ["b"]}
+    off = {"name": "c", "overrides": {"enabled": False}}
+    files = overlay(
+        "base",
+        componentRefs=[first, {"name": "b"}, {"name": "c"}, {"name": "d"}],
+        validation={"deployment": {"checks": ["p"]}, "conformance": {"checks": ["q"]}},
+    ) | overlay(
+        "leaf",
+        criteria={"service": "eks"},
+        componentRefs=[second, off],
+        validation={"deployment": {"checks": ["r", "p"]}, "conformance": {"checks": []}},
+    )
+    recipe = ask("recipe", "--service", "eks", "--catalog", site(files))
+    assert recipe["componentRefs"][0]["overrides"] == {"x": {"kept": 1, "list": [3]}}
+    assert recipe["componentRefs"][0]["dependencyRefs"] == ["c", "b"]
+    assert recipe["deploymentOrder"] == ["b", "a", "d"]
+    assert recipe["validation"] == {"deployment": {"checks": ["p", "r"]}}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_order_is_the_smallest_that_meets_the_dependencies(seed):
+    chance = random.Random(seed)
+    names = chance.sample("abcdefghijkl", 12)
+    needs = {n: chance.sample(names[:i], min(i, chance.randrange(3))) for i, n in enumerate(names)}
+    refs = [{"name": name, "dependencyRefs": needed} for name, needed in needs.items()]
+    files = overlay("base", criteria={"service": "eks"}, componentRefs=refs)
+    order = ask("recipe", "--service", "eks", "--catalog", site(files))["deploymentOrder"]
+    assert len(order) == len(names)
+    for i, name in enumerate(order):
+        assert name == min(n for n in order[i:] if set(needs[n]) <= set(order[:i]))
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        ({"base": "mine"}, "inherits from itself"),
+        ({"base": "nobody"}, "no overlay is named 'nobody'"),
+        ({"mixins": ["nothing"]}, "no mixin is named"),
+        ({"componentRefs": [{"name": "nfd", "dependencyRefs": ["gpu-operator"]}]}, "a cycle"),
+        ({"componentRefs": [{"name": "nfd", "dependencyRefs": ["x"]}]}, "not in the recipe"),
+        ({"componentRefs": [{"name": "../up"}]}, "is not a name"),
+        ({"constraints": [{"name": "K8s.server.version", "value": ">= 1.x"}]}, "not a version"),
+        (
+            {"mixins": ["os-ubuntu"], "constraints": [{"name": "OS.release.ID", "value": "a"}]},
+            "may not repeat",
+        ),
+    ],
+)
+def test_a_broken_overlay_is_named(spec, text):
+    data = site(overlay("mine", criteria={"service": "eks"}, **spec))
+    assert text in refused("recipe", "--service", "eks", "--data", data)
+
+
+def nfd(**fields):
+    return {"componentRefs": [{"name": "nfd", **fields}]}
+
+
+def performance(checks, **limits):
+    constraints = [{"name": name, "value": value} for name, value in limits.items()]
+    return {"validation": {"performance": {"checks": checks, "constraints": constraints}}}
+
+
+NCCL = "nccl-all-reduce-bw"
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        (nfd(version="^0.19"), "not one exact version"),
+        (nfd(overrides={"image": {"tag": "latest"}}), "is not pinned"),
+        (nfd(overrides={"sidecar": {"image": "example.com/tool"}}), "is not pinned"),
+        (nfd(manifestFiles=["components/pod.yaml"]), "pod.yaml:2: the image busybox is not pinned"),
+        (nfd(preKustomizations=["https://example.com/a/b/c?ref=main"]), "not one exact version"),
+        (nfd(healthCheckAsserts="{kind: Test, spec: {steps: []}}"), "asserts nothing"),
+        (
+            {"setup": {"kind": {"nodeImage": "kindest/node", "toolkitVersion": "1.0.0"}}},
+            "not pinned",
+        ),
+        (performance(["nccl-bw"]), "unknown check 'nccl-bw'"),
+        (performance([], **{NCCL: ">= 1"}), "no performance check enforces"),
+        (performance([NCCL], **{NCCL: ">= 1"}), "no benchmark profile"),
+        (performance([NCCL], **{"nccl-benchmark-profile": "h100/eks"}), "has no constraint"),
+    ],
+)
+def test_lint_fails_on_what_floats_or_is_never_checked(spec, text):
+    files = overlay("mine", criteria={"service": "oke"}, **spec)
+    data = site(files | {"components/pod.yaml": "containers:\n  - image: busybox\n"})
+    result = run(ASSAY, "catalog", "lint", "--data", data)
+    assert result.code == 1 and text in result.out and "in mine" in result.out, result.out
+
+
+def test_diff_takes_recipes():
+    Path("a.yaml").write_text(run(ASSAY, "recipe", *TRAINING).out)
+    recipe = ask("recipe", *TRAINING)
+    assert run(ASSAY, "diff", "a.yaml", save(recipe)).code == 0
+    recipe["componentRefs"][2]["version"] = "v9.0.0"
+    result = run(ASSAY, "diff", "a.yaml", save(recipe), "--json", "-")
+    assert (result.code, [c["what"] for c in result.json["readings"]]) == (
+        3,
+        ["componentRefs[cert-manager].version"],
+    )
+    assert "two snapshots" in refused("diff", "a.yaml", save({"kind": "Snapshot"}))
