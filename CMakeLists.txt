@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(assay VERSION 0.1.0 LANGUAGES CXX)
 
 option(ASSAY_CUDA "Build the burn when nvcc is found" ON)
+set(ASSAY_SANITIZE "" CACHE STRING "What to give -fsanitize")
 option(ASSAY_TESTS "Define the test and benchmark targets" ON)
 
 include(cmake/toolchain_settings.cmake)

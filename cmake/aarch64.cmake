@@ -10,6 +10,7 @@ set(CMAKE_FIND_ROOT_PATH "${sysroot}")
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 # Header-only libraries are the build machine's.
+file(GLOB Boost_DIR /usr/lib/*/cmake/Boost-*)
 set(CMAKE_CXX_FLAGS_INIT
     "-isystem ${sysroot}/usr/include -isystem ${sysroot}/usr/include/aarch64-linux-gnu")
 set(CMAKE_SKIP_BUILD_RPATH ON)

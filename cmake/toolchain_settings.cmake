@@ -25,6 +25,8 @@ set(ASSAY_CXX_FLAGS
   -Wno-missing-field-initializers
   # g++ 12 reports these inside std::string, std::optional and std::variant for correct code.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  # libstdc++ 12 calls a function that it deprecates, in std::stable_sort.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   # The burn's reference answers need each floating-point operation rounded as written.
   -ffp-contract=off)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ASSAY_CXX_FLAGS}>")
@@ -33,3 +35,9 @@ include_directories("${PROJECT_SOURCE_DIR}/src")
 # A copied executable must not depend on the node's libstdc++.
 # Unused parts of it are dropped: one would ask for a newer C library than Ubuntu 22.04 has.
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
+
+if(ASSAY_SANITIZE)
+  add_compile_options(-fsanitize=${ASSAY_SANITIZE} -fno-sanitize-recover=all -O1 -gline-tables-only
+                      -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${ASSAY_SANITIZE})
+endif()

@@ -9,6 +9,11 @@ target_link_libraries(stand_in_nvml PRIVATE nvml_header)
 set_target_properties(stand_in_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/stand-in")
 
+add_library(assay_readers STATIC EXCLUDE_FROM_ALL fuzz/readers.cpp)
+target_link_libraries(assay_readers PUBLIC assay_cluster assay_gate assay_node)
+add_executable(assay-fuzz EXCLUDE_FROM_ALL fuzz/main.cpp)
+target_link_libraries(assay-fuzz PRIVATE assay_readers -fsanitize=fuzzer)
+
 add_executable(assay-tests EXCLUDE_FROM_ALL
   unit/burn_plan_test.cpp unit/burn_rules_test.cpp unit/burn_scoring_test.cpp
   unit/burn_supervisor_test.cpp unit/documents_test.cpp unit/gate_test.cpp unit/ledger_test.cpp
@@ -16,8 +21,9 @@ add_executable(assay-tests EXCLUDE_FROM_ALL
   unit/health_rules_test.cpp unit/netlink_test.cpp unit/network_files_test.cpp
   unit/tensor_operands_test.cpp
   unit/event_stream_test.cpp unit/load_test.cpp unit/narrow_test.cpp unit/nccl_test.cpp
+  unit/cluster_syntax_test.cpp unit/fuzz_seeds_test.cpp unit/properties_test.cpp
   unit/worker_pool_test.cpp)
-target_link_libraries(assay-tests PRIVATE assay_gate assay_cluster assay_node GTest::gmock_main)
+target_link_libraries(assay-tests PRIVATE assay_readers GTest::gmock_main)
 target_compile_options(assay-tests PRIVATE -O1)
 
 add_custom_target(tests DEPENDS assay-manual assay-gate-manual assay-tests stand_in_nvml)
@@ -38,8 +44,18 @@ endfunction()
 
 assay_test(unit env "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in"
            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:assay-tests> --gtest_brief=1)
-assay_test(end_to_end "${ASSAY_PYTHON}" -m pytest tests/e2e)
-assay_test(cluster "${ASSAY_PYTHON}" -m pytest tests/cluster)
+if(ASSAY_SANITIZE STREQUAL "thread")
+  assay_test(gate "${ASSAY_PYTHON}" -m pytest -m "not unsanitized"
+             tests/e2e/test_access.py tests/e2e/test_gate.py tests/e2e/test_lasting_rma.py
+             tests/e2e/test_record.py tests/e2e/test_service.py tests/e2e/test_stores.py)
+else()
+  set(chosen "")
+  if(ASSAY_SANITIZE)
+    set(chosen -m "not unsanitized")
+  endif()
+  assay_test(end_to_end "${ASSAY_PYTHON}" -m pytest ${chosen} tests/e2e)
+  assay_test(cluster "${ASSAY_PYTHON}" -m pytest ${chosen} tests/cluster)
+endif()
 
 if(ASSAY_HAVE_CUDA)
   add_executable(assay-gpu-tests EXCLUDE_FROM_ALL gpu/drill_test.cpp)

@@ -2,7 +2,7 @@ kind: RecipeMetadata
 apiVersion: aicr.nvidia.com/v1alpha1
 metadata: {name: eks}
 spec:
-  criteria: {service: eks}
+  criteria: {service: eks, fabric: efa}
   componentRefs:
     - name: aws-ebs-csi-driver
       expectedResources:

@@ -54,6 +54,11 @@ write_drop_in() {
     --set-as-default --drop-in-config "$drop_in"
 }
 
+# Otherwise any CUDA image gets every GPU without asking for one.
+guard_gpus() {
+  in_node nvidia-ctk config --in-place --set accept-nvidia-visible-devices-envvar-when-unprivileged=false
+}
+
 restart_containerd() {
   in_node systemctl restart containerd && in_node /opt/assay/assay runtime && return
   in_node journalctl --unit containerd --lines 20 --no-pager >&2
@@ -66,6 +71,7 @@ create_cluster() {
   must "start the nodes" start_nodes "$1"
   must "see a GPU in the worker" in_node nvidia-smi --list-gpus
   must "install the toolkit" install_toolkit
+  must "guard the GPUs" guard_gpus
   must "write the drop-in" write_drop_in
   must "accept the drop-in" in_node /opt/assay/assay runtime --drop-in "$drop_in"
   must "restart containerd" restart_containerd

@@ -26,18 +26,8 @@ stop() {
 }
 
 check_cluster() {
-  for tool in helm kubectl; do command -v "$tool" >/dev/null || stop "$tool is not installed"; done
-  kubectl version >/dev/null || stop "kubectl cannot reach the cluster"
-}
-
-refuse_roce() {
-  local resources classes
-  resources=$(kubectl get nodes -o 'jsonpath={.items[*].status.allocatable}') ||
-    stop "cannot list the nodes to learn their fabric"
-  classes=$(kubectl get deviceclasses -o name 2>/dev/null) || true
-  if grep -Eqi 'roce"|roce[._/-]|"rdma/|mlnxnics' <<<"$resources$classes"; then
-    stop "this bundle is for EFA, but the cluster has RoCE adapters; nothing was installed"
-  fi
+  command -v helm >/dev/null || stop "helm is not installed"
+  bash preflight.sh
 }
 
 # A webhook or a CRD that the step before has installed can take a moment to answer.

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Removes what deploy.sh installed, last first. Safe to run again. Namespaces, volumes and the
-# CRDs that Helm keeps are left, because other things may live in them.
+# CRDs that Helm keeps are left, because other things may live in them. So are the CRDs that a
+# component only builds on, such as the Gateway API's, unless --shared-crds is given.
 set -euo pipefail
 
-if (($#)); then
-  echo "usage: $0" >&2
+shared_crds=${1:-}
+if (($# > 1)) || [[ $shared_crds && $shared_crds != --shared-crds ]]; then
+  echo "usage: $0 [--shared-crds]" >&2
   exit 2
 fi
 kubectl version >/dev/null
@@ -24,6 +26,7 @@ uninstall_manifests() {
 }
 
 delete_kustomization() {
+  [[ $shared_crds || ! $1 =~ -pre[0-9]+$ ]] || return 0
   echo "==> $1"
   kubectl delete --ignore-not-found -k "$2" || failed+=" $1"
 }

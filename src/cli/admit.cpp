@@ -25,7 +25,7 @@ std::string settle(const Kube& kube, Value node, const GateRecord& record, bool 
   constexpr int kMostConflicts = 5;
   const std::string path = kube.path_of(kNodes, name_in(node));
   for (int conflicts = 0;; node = kube.get(path)) {
-    const Standing standing = standing_of(node, record);
+    const Standing standing = standing_of(node, record, !has_gate_taint(node));
     const Value patch = admission_patch(node, standing);
     if (patch.is_null()) return "none";
     try {
@@ -48,7 +48,7 @@ int admit(const AdmitVerb& flags) {
       {"v1", "Node", "", as_selector(parse_selectors(flags.selectors))}, [&](const Value& node) {
         if (!is_gpu_node(node) && !has_gate_taint(node) && !record.nodes.contains(name_in(node)))
           return;
-        const Standing standing = standing_of(node, record);
+        const Standing standing = standing_of(node, record, !has_gate_taint(node));
         worst = std::max(worst, standing.decision.value_or(Decision::hold));
         std::string action = "error";
         try {

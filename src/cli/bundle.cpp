@@ -4,6 +4,7 @@
 #include "cluster/bundle/folder.hpp"
 #include "cluster/bundle/settings.hpp"
 #include "cluster/recipe/catalog.hpp"
+#include "cluster/recipe/pins.hpp"
 #include "core/exit_code.hpp"
 #include "core/format.hpp"
 #include "platform/terminal.hpp"
@@ -32,6 +33,10 @@ int bundle(const BundleVerb& flags) {
       with_settings(Recipe{flags.kube.load(flags.recipe)}, flags.settings, registry, files);
   write_bundle(make_bundle(recipe, files, deployer, flags.repository), flags.output);
   for (const std::string& advice : advice_on(recipe, flags.settings, registry)) tell(advice);
+  for (const Value* ref : recipe.components()) {
+    for (const std::string& image : floating_images(*ref, files))
+      tell(strf("{}: {}", (*ref)["name"].text(), image));
+  }
   Terminal::out().line(printable(
       strf("Wrote {} to {}.", counted(recipe.components().size(), "component"), flags.output)));
   return kExitPass;

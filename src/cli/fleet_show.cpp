@@ -28,25 +28,6 @@ struct CauseCount {
   ASSAY_FIELDS(name, nodes)
 };
 
-struct Distribution {
-  std::uint64_t gpus = 0;
-  double median = 0;
-  ASSAY_FIELDS(gpus, median)
-};
-
-struct Cohort {
-  std::string name;
-  std::vector<Distribution> distributions;
-  ASSAY_FIELDS(name, distributions)
-};
-
-struct GpuRates {
-  int index = 0;
-  std::string uuid;
-  rules::Rates rates;
-  ASSAY_FIELDS(index, uuid, rates)
-};
-
 }  // namespace
 
 Table table_of(const std::vector<NodeState>& nodes) {
@@ -135,15 +116,15 @@ void show_node(const JsonView& node, const Terminal& terminal) {
 }
 
 void show_baselines(const JsonView& baselines, const Terminal& terminal) {
-  std::vector<GpuRates> gpus;
-  std::vector<Cohort> cohorts;
+  std::vector<rules::GpuRates> gpus;
+  std::vector<rules::Cohort> cohorts;
   read_member(baselines, "gpus", gpus);
   read_member(baselines, "cohorts", cohorts);
-  for (const Cohort& cohort : cohorts) {
+  for (const rules::Cohort& cohort : cohorts) {
     terminal.line(strf(
         "\nAgainst the median of {} ({}):", counted(cohort.distributions.at(0).gpus, "like GPU"),
         printable(cohort.name)));
-    for (const GpuRates& gpu : gpus) {
+    for (const rules::GpuRates& gpu : gpus) {
       if (gpu.rates.cohort != cohort.name) continue;
       std::string line = strf("  GPU {}", gpu.index);
       for (std::size_t i = 0; i < rules::kMeasures.size(); ++i) {

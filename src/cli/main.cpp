@@ -2,7 +2,8 @@
 
 int main(int argc, char** argv) {
   using namespace assay::cli;
-  assay::CommandLine line{"assay", "Finds out whether a GPU node is fit for production."};
+  assay::CommandLine line{"assay", "Finds out whether a GPU node is fit for production.",
+                          "assay onboard --endpoint http://127.0.0.1:8080"};
   add_onboard(line);
   add_health(line);
   add_burn(line);
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   add_submit(line);
   add_fleet(line);
   add_profile(line);
+  add_checks(line);
   add_explain(line);
   add_diff(line);
   add_snapshot(line);

@@ -33,12 +33,15 @@ std::string serial_of(const Readings& readings) {
 
 }  // namespace
 
+rules::Policy load_policy(const std::string& path) {
+  return path.empty() ? rules::parse_policy("")
+                      : load_file(path, kMaxYamlBytes, rules::parse_policy_file);
+}
+
 Reporter::Reporter(const OutputFlags& output, const NodeFlags& node)
     : json_path_(output.json),
       node_id_(node.node_id.empty() ? host_name() : node.node_id),
-      policy_(output.policy.empty()
-                  ? rules::parse_policy("")
-                  : load_file(output.policy, kMaxYamlBytes, rules::parse_policy_file)) {
+      policy_(load_policy(output.policy)) {
   check_id("--node-id", node_id_);
   if (!json_path_.empty()) check_writable(json_path_);
   catch_interrupts();

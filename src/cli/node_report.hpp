@@ -8,6 +8,9 @@ namespace assay::cli {
 
 inline constexpr const char* kDefaultOutFolder = "assay-out";
 
+// The built-in one if there is no path.
+rules::Policy load_policy(const std::string& path);
+
 // The steps that every checking command shares around its measuring.
 class Reporter {
  public:

@@ -13,6 +13,7 @@ void add_submit(CommandLine& line);
 void add_onboard(CommandLine& line);
 void add_fleet(CommandLine& line);
 void add_profile(CommandLine& line);
+void add_checks(CommandLine& line);
 void add_explain(CommandLine& line);
 void add_diff(CommandLine& line);
 void add_snapshot(CommandLine& line);

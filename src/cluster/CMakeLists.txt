@@ -6,7 +6,7 @@ add_library(assay_cluster STATIC
   bundle/steps.cpp
   kube/client.cpp kube/kubeconfig.cpp kube/objects.cpp kube/placement.cpp kube/scratch.cpp
   recipe/assemble.cpp recipe/catalog.cpp recipe/catalog_files.cpp recipe/constraint.cpp
-  recipe/criteria.cpp recipe/merge.cpp recipe/query.cpp recipe/recipe.cpp recipe/resolve.cpp
+  recipe/criteria.cpp recipe/merge.cpp recipe/pins.cpp recipe/query.cpp recipe/recipe.cpp recipe/resolve.cpp
   snapshot/collect.cpp snapshot/diff.cpp snapshot/host_facts.cpp snapshot/node_facts.cpp snapshot/snapshot.cpp
   validate/autoscaling_checks.cpp validate/checks.cpp validate/component_checks.cpp
   validate/device_checks.cpp validate/gang_check.cpp validate/gate_check.cpp

@@ -101,7 +101,7 @@ constexpr auto enum_names(Recovery /*tag*/) {
 struct PcieErrors {
   std::uint64_t replays = 0;
   std::optional<std::uint64_t> replay_rollovers;
-  std::optional<std::uint64_t> fatal;
+  Reading<std::uint64_t> fatal;
   ASSAY_FIELDS(replays, replay_rollovers, fatal)
 };
 

@@ -234,13 +234,15 @@ std::string csv_line(const std::vector<std::string>& cells) {
   return join(encoded, ",") + '\n';
 }
 
+std::size_t letters_apart(std::string_view a, std::string_view b) {
+  return edit_distance(lower(a), lower(b));
+}
+
 std::string unknown_word(std::string_view kind, std::string_view word,
                          const std::vector<std::string>& known) {
   constexpr std::size_t kLongestShown = 60;
   const std::string shown = printable(word.substr(0, kLongestShown));
-  const auto distance = [&](const std::string& other) {
-    return edit_distance(lower(shown), lower(other));
-  };
+  const auto distance = [&](const std::string& other) { return letters_apart(shown, other); };
   const auto nearest =
       std::min_element(known.begin(), known.end(),
                        [&](const auto& a, const auto& b) { return distance(a) < distance(b); });

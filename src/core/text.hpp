@@ -58,6 +58,9 @@ std::string shell_word(const std::string& text);
 // One line of CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_line(const std::vector<std::string>& cells);
 
+// How many letters must change, whatever their case, to make one word of the other.
+std::size_t letters_apart(std::string_view a, std::string_view b);
+
 // "unknown KIND 'WORD'", then the nearest known word or else the whole list.
 std::string unknown_word(std::string_view kind, std::string_view word,
                          const std::vector<std::string>& known);

@@ -126,6 +126,18 @@ void Value::allow_keys(const std::vector<std::string>& known, std::string_view k
   }
 }
 
+void Value::refuse_typos(const std::vector<std::string>& known) const {
+  for (const Value& member : members()) {
+    const std::string& key = member.key();
+    if (has(known, key)) continue;
+    for (const std::string& word : known) {
+      const std::size_t allowed = word.size() > 5 ? 2 : 1;
+      if (key.size() <= word.size() + allowed && letters_apart(key, word) <= allowed)
+        member.reject(unknown_word("key", key, {word}));
+    }
+  }
+}
+
 const std::string& Value::string() const {
   if (is_null() || is_list() || is_map()) reject("expected a single value");
   return text_;

@@ -64,6 +64,8 @@ class Value {
   int integer(int lowest, int highest) const;
   // Refuses a map with any other key, and suggests the nearest. `kind` is what a key names.
   void allow_keys(const std::vector<std::string>& known, std::string_view kind = "key") const;
+  // For a format that others extend: refuses only a key that is nearly one of those.
+  void refuse_typos(const std::vector<std::string>& known) const;
 
   template <class Enum>
   Enum choice(std::string_view kind) const {

@@ -72,7 +72,8 @@ class YamlReader {
   void charge(const Value& value, int depth) {
     if (depth > kMaxYamlDepth) fail(line(), strf("nested more than {} deep", kMaxYamlDepth));
     const std::size_t most = 100'000 * (max_bytes_ >> 20);
-    if (++values_ > most) fail(line(), strf("more than {} values", most));
+    if (++values_ > most)
+      fail(line(), strf("more than {} values, counting what aliases repeat", most));
     bytes_ += value.text().size() + value.key().size();
     if (bytes_ > 4 * max_bytes_)
       fail(line(), strf("aliases expand to more than {} MiB", max_bytes_ >> 18));

@@ -77,11 +77,12 @@ void Command::on_run(std::function<int()> action) {
   app_->callback([exit_code = exit_code_, action = std::move(action)] { *exit_code = action(); });
 }
 
-CommandLine::CommandLine(const std::string& program, const std::string& summary)
+CommandLine::CommandLine(const std::string& program, const std::string& summary,
+                         const std::string& example)
     : app_(std::make_unique<CLI::App>(summary, program)) {
   app_->set_version_flag("--version", strf("{} {}", program, version()));
   app_->require_subcommand(1);
-  app_->footer(kExitCodes);
+  app_->footer(strf("Example: {}\n{}", example, kExitCodes));
 }
 
 // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

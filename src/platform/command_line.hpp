@@ -43,7 +43,7 @@ class Command {
 
 class CommandLine {
  public:
-  CommandLine(const std::string& program, const std::string& summary);
+  CommandLine(const std::string& program, const std::string& summary, const std::string& example);
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();

@@ -32,7 +32,9 @@ bool is_stream(const std::string& path) {
 }
 
 // The file that a write should replace, so that a symbolic link stays one.
-fs::path resolved(const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); }
+fs::path resolved(const std::string& path) {
+  return fs::is_symlink(path) ? fs::weakly_canonical(path) : fs::absolute(path);
+}
 
 }  // namespace
 
@@ -47,7 +49,9 @@ std::string read_bytes(const std::string& path, std::size_t max_bytes) {
     if (size < 0) throw_errno("cannot read " + path);
     bytes.append(block.data(), size);
     if (bytes.size() > max_bytes) {
-      throw InputError(strf("{}: larger than the limit of {} KiB", path, max_bytes >> 10));
+      const int shift = max_bytes >> 20 > 0 ? 20 : 10;
+      throw InputError(strf("{}: larger than the limit of {} {}iB", path, max_bytes >> shift,
+                            shift == 20 ? 'M' : 'K'));
     }
   }
   return bytes;

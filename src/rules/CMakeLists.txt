@@ -5,6 +5,6 @@ add_library(assay_rules STATIC
   baselines.cpp burn_counters.cpp burn_evidence.cpp burn_results.cpp burn_speed.cpp gpu_links.cpp
   network.cpp probes.cpp rdma.cpp
   containerd.cpp toolkit.cpp
-  explain.cpp profile.cpp report_diff.cpp)
+  explain.cpp manual.cpp profile.cpp report_diff.cpp)
 target_link_libraries(assay_rules PUBLIC assay_core)
-assay_embed(assay_rules default_policy.yaml gpu_models.yaml signatures.yaml xids.yaml)
+assay_embed(assay_rules checks.yaml default_policy.yaml gpu_models.yaml signatures.yaml xids.yaml)

@@ -47,4 +47,34 @@ struct Baseline {
 };
 using Baselines = std::map<std::string, Baseline>;  // by UUID
 
+// How a gate serves those.
+struct Bucket {
+  double rate = 0;
+  std::uint64_t gpus = 0;
+  ASSAY_FIELDS(rate, gpus)
+};
+
+struct Distribution {
+  std::string measure;
+  std::string unit;
+  std::uint64_t gpus = 0;
+  double median = 0;
+  double deviation = 0;
+  std::vector<Bucket> buckets;
+  ASSAY_FIELDS(measure, unit, gpus, median, deviation, buckets)
+};
+
+struct Cohort {
+  std::string name;
+  std::vector<Distribution> distributions;
+  ASSAY_FIELDS(name, distributions)
+};
+
+struct GpuRates {
+  int index = 0;
+  std::string uuid;
+  Rates rates;
+  ASSAY_FIELDS(index, uuid, rates)
+};
+
 }  // namespace assay::rules

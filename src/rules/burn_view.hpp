@@ -40,7 +40,8 @@ inline std::uint64_t growth(const GpuBurn& gpu, Reading<std::uint64_t> Counters:
 inline std::uint64_t growth(const GpuBurn& gpu, std::optional<std::uint64_t> Counters::* counter) {
   const auto& before = gpu.counters_before.*counter;
   const auto& after = gpu.counters_after.*counter;
-  if (!before || !after) return 0;
+  if (!before && !after) return 0;
+  if (!before || !after) throw Unavailable(Cause::error, "a counter was read only once");
   return *after >= *before ? *after - *before : *after;
 }
 

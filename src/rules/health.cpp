@@ -127,6 +127,7 @@ MaybeOutcome judge_clocks(const GpuHealth& gpu, const Context& /*context*/) {
   const GpuSensors& sensors = gpu.sensors;
   if (card_lacks(sensors.sm_clock_mhz, gpu.identity))
     return not_applicable("this card states no clocks");
+  require_if_offered(gpu.limits.sm_clock_mhz, gpu.limits.memory_clock_mhz);  // for gpu_peers
   std::string value = strf("SM {} MHz", *sensors.sm_clock_mhz);
   if (!sensors.memory_clock_mhz.unsupported()) {
     value += strf(", memory {} MHz", *sensors.memory_clock_mhz);

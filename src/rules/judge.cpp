@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "rules/checks.hpp"
 
 namespace assay::rules {
@@ -146,6 +147,13 @@ std::vector<std::string> check_names() {
     }
   }
   return names;
+}
+
+Section section_of_check(std::string_view name) {
+  for (const Rule& rule : all_rules()) {
+    if (rule.name == name) return rule.section;
+  }
+  throw InputError(unknown_word("check", name, check_names()));
 }
 
 }  // namespace assay::rules

@@ -13,5 +13,6 @@ std::vector<Finding> judge(const Readings& readings, const Policy& policy,
 std::vector<Finding> foreign_checks(const Report& report);
 
 std::vector<std::string> check_names();
+Section section_of_check(std::string_view name);
 
 }  // namespace assay::rules

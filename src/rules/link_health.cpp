@@ -13,6 +13,7 @@ MaybeOutcome judge_pcie_errors(const GpuHealth& gpu, const Context& /*context*/)
     return warn(counted(fatal, "fatal error"), "the link has failed since the driver loaded",
                 kReseatGpu);
   }
+  require_if_offered(errors.fatal);
   const std::uint64_t rollovers = errors.replay_rollovers.value_or(0);
   return pass(counted(errors.replays, "replay") +
               (rollovers > 0 ? ", " + counted(rollovers, "rollover") : ""));

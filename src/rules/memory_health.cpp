@@ -55,7 +55,9 @@ MaybeOutcome judge_sram(const GpuHealth& gpu, const Context& context) {
   // Only root can read the flag, but it cannot be set on a card with no uncorrectable error.
   const bool cannot_be_set = gpu.sram_over_threshold.why().absent == Cause::no_permission &&
                              gpu.ecc.aggregate_uncorrectable.is(0);
-  if (!cannot_be_set) require(gpu.sram_over_threshold);
+  if (cannot_be_set) return pass(value);
+  require(gpu.sram_over_threshold);
+  require_if_offered(gpu.sram_corrected);
   return pass(value);
 }
 

@@ -91,6 +91,15 @@ void require(const Reading<T>& reading) {
   if (!reading.known()) throw Unavailable(reading.why());
 }
 
+// The same for readings that a check can do without, but only if the card or the dump has none.
+template <class... T>
+void require_if_offered(const Reading<T>&... readings) {
+  const auto look = [](const auto& one) {
+    if (!one.unsupported() && one.why().absent != Cause::not_in_dump) require(one);
+  };
+  (look(readings), ...);
+}
+
 // The same GPU in another section, by UUID.
 template <class Gpu>
 const Gpu* find_gpu(const std::vector<Gpu>& gpus, const GpuIdentity& identity) {

@@ -52,6 +52,7 @@ Outcome judge_heat(const Heat& heat, const GpuLimits& card, const Policy::Limits
     return outcome(worst.excess > grace_c ? Status::fail : Status::warn,
                    strf("{} C", worst.degrees), "over " + worst.name, kCheckCooling);
   }
+  require_if_offered(heat.margin_c, heat.memory_c, card.temperature_c, card.memory_temperature_c);
   const std::string memory = heat.memory_c.known() ? strf(", memory {} C", *heat.memory_c) : "";
   return pass(strf("{} C (limit {}){}", core, core_limit, memory));
 }
@@ -134,6 +135,8 @@ MaybeOutcome judge_burn_throttle(const GpuBurn& gpu, const Context& context) {
                 strf("the driver lowered clocks for heat; the limit is {:g}%", limit),
                 kCheckCooling);
   }
+  for (const Counters* counters : {&gpu.counters_before, &gpu.counters_after})
+    require_if_offered(counters->power_brake_ms, counters->thermal_slowdown_ms);
   return pass_throttle(reasons);
 }
 

@@ -107,6 +107,7 @@ def test_scheduling_flags_replace_what_was_there():
         (["--set", "gpu-operater:a=1"], "unknown component 'gpu-operater'"),
         (["--set", "nfd:enabled=false"], "gpu-operator needs it"),
         (["--set", "gpu-operator:driver.version.major=1"], "not a map"),
+        (["--set", "gpu-operator:nfd.enabled=maybe"], "expected true or false"),
         (["--set", "nfd:a="], "expected COMPONENT:PATH=VALUE"),
         (["--set", "nfd:a[0]=1"], "--set-json"),
         (["--system-node-selector", "pool"], "expected KEY=VALUE"),

@@ -9,6 +9,8 @@ from rigs.kubelet import IMAGE, NODE, real_node
 from rigs.product import ASSAY, ROOT, wait_until
 from rigs.recipes import save
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.fixture(scope="module")
 def node(api):

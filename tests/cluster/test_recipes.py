@@ -74,6 +74,8 @@ def test_a_query_that_is_half_answered_lists_the_nearest():
     message = refused("recipe", "--service", "eks", "--gpu", "gb300", "--platform", "kubeflow")
     assert "--intent training --os ubuntu --platform kubeflow" in message.splitlines()[2]
     assert "unknown accelerator 'gb30'" in refused("recipe", "--gpu", "gb30")
+    roce = {"type": "Network", "subtypes": [{"subtype": "rdma", "data": {"fabric": "roce"}}]}
+    assert "on roce" in refused("recipe", "--service", "eks", "-s", save({"measurements": [roce]}))
     assert "say what the cluster is" in refused("recipe")
 
 
@@ -141,6 +143,10 @@ def test_the_order_is_the_smallest_that_meets_the_dependencies(seed):
 @pytest.mark.parametrize(
     ("spec", "text"),
     [
+        ({"constraint": []}, "did you mean 'constraints'"),
+        ({"validation": {"performance": {"check": ["a"]}}}, "did you mean 'checks'"),
+        ({"componentRefs": [{"name": "nfd", "premanifestFiles": []}]}, "did you mean"),
+        ({"validation": {"performance": {"timeout": "soon"}}}, "not a duration"),
         ({"base": "mine"}, "inherits from itself"),
         ({"base": "nobody"}, "no overlay is named 'nobody'"),
         ({"mixins": ["nothing"]}, "no mixin is named"),
@@ -174,6 +180,8 @@ NCCL = "nccl-all-reduce-bw"
 @pytest.mark.parametrize(
     ("spec", "text"),
     [
+        (nfd(overrides={"driver": {"version": "latest"}}), "is not pinned"),
+        (nfd(manifestFiles=["components/default.yaml"]), "the image a:latest is not pinned"),
         (nfd(version="^0.19"), "not one exact version"),
         (nfd(overrides={"image": {"tag": "latest"}}), "is not pinned"),
         (nfd(overrides={"sidecar": {"image": "example.com/tool"}}), "is not pinned"),
@@ -192,6 +200,7 @@ NCCL = "nccl-all-reduce-bw"
 )
 def test_lint_fails_on_what_floats_or_is_never_checked(spec, text):
     files = overlay("mine", criteria={"service": "oke"}, **spec)
+    files["components/default.yaml"] = '{"image": {{ .x | default "a:latest" }}}'
     data = site(files | {"components/pod.yaml": "containers:\n  - image: busybox\n"})
     result = run(ASSAY, "catalog", "lint", "--data", data)
     assert result.code == 1 and text in result.out and "in mine" in result.out, result.out

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 from pathlib import Path
+from threading import Timer
 from xml.etree import ElementTree
 
 import pytest
@@ -62,7 +63,16 @@ def test_from_a_snapshot_to_a_full_report(api, cluster, flags, counts):
     api.must(ASSAY, "recipe", "-s", "snapshot.yaml", *flags[-4:], "-o", "recipe.yaml")
     files = ["--junit", "junit.xml", "-o", "ctrf.json", "--evidence-dir", "evidence"]
     result = api.assay(
-        "validate", "-r", "recipe.yaml", "-s", "snapshot.yaml", "--image", "a:1", *files
+        "validate",
+        "-r",
+        "recipe.yaml",
+        "-s",
+        "snapshot.yaml",
+        "--image",
+        "a:1",
+        "-n",
+        f"new-{counts[1]}",
+        *files,
     )
     assert result.code == 0, result.out + result.err
 
@@ -142,6 +152,7 @@ def test_a_broken_object_fails_its_check(api, cluster, check, path, patch, text)
         ("check-nvidia-smi", "no CUDA on gpu-2", "gpu-2: nvidia-smi shows an error"),
         ("check-nvidia-smi", "pods never start", "nvidia-smi on gpu-1: Pending"),
         ("dra-support", "pods fail", "claims an IMEX channel: Failed"),
+        ("dra-support", "no channel", "got none"),
         ("accelerator-metrics", "no GPU metrics", "no sample of DCGM_FI_DEV_GPU_UTIL"),
         ("ai-service-metrics", "no GPU metrics", "has no data"),
         ("pod-autoscaling", "no GPU metrics", "has no data"),
@@ -183,6 +194,29 @@ def test_a_terminating_skyhook_fails_beside_a_stale_complete_one(api, cluster):
     api.create(SKYHOOKS, "Skyhook", "no-op", status=done)
     expect(outcome, "failed", "Skyhook no-op is being deleted")
     expect(empty, "failed", "found no Skyhook")
+
+
+def test_a_stuck_rollout_is_not_ready(api, cluster):
+    nowhere = {"spec": {"template": {"spec": {"nodeName": None, "nodeSelector": {"no": "where"}}}}}
+    with cluster.changed(workload("gpu-operator/gpu-operator"), nowhere):
+        for check in ("platform-health", "gpu-operator-version"):
+            expect(judge(api, check), "failed", "has not finished rolling out")
+    api.must("kubectl", "rollout", "status", "-n", "gpu-operator", "deployment/gpu-operator")
+
+
+def test_one_good_moment_is_no_pass(api, cluster):
+    recipe = recipe_with("gpu-operator-health")
+    with cluster.changed(POLICY, {"status": {"state": "notReady"}}):
+        for seconds, state in [(1, "ready"), (3.5, "notReady")]:
+            Timer(seconds, api.call, ["PATCH", POLICY, {"status": {"state": state}}]).start()
+        assert api.assay("validate", "-r", save(recipe), "--wait", "3s").code == 1
+
+
+def test_each_nvlink_domain_has_its_own_run(api, cluster):
+    with cluster.holding(*cluster.add_gpu_node("gpu-3"), *cluster.add_gpu_node("gpu-4")):
+        api.must("kubectl", "label", "node", "gpu-3", "gpu-4", "nvidia.com/gpu.clique=b.1")
+        status, text = judge(api, NVLS, "-n", "named")
+    assert (status, text.count("841 GB/s over 2 nodes")) == ("passed", 2), text
 
 
 def with_health_check(*operations):
@@ -280,7 +314,7 @@ def test_a_floor_means_the_number_written(api, cluster, check, gbps, status):
 def test_profiles_and_floors_by_shape(api, cluster):
     recipe = recipe_with(NET)
     constraints = recipe["validation"]["performance"]["constraints"]
-    constraints.append({"name": f"{NET}@4gpu", "value": ">= 45"})
+    constraints.append({"name": f"{NET}@4GPU", "value": ">= 45"})
     expect(judge(api, recipe), "failed", "the floor is 45")
     constraints.append({"name": f"{NET}@p6e-gb300.36xlarge", "value": ">= 43"})
     expect(judge(api, recipe), "passed", "the floor is 43")

@@ -11,6 +11,8 @@ import pytest
 
 from rigs.product import ASSAY, BUILD, GATE, Gate, run
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory, need):

@@ -68,6 +68,8 @@ def of(stand_ins, task, pod, container):
     if task.startswith("smi"):
         cuda = "ERR!" if f"no CUDA on {pod['spec']['nodeName']}" in stand_ins.faults else "13.0"
         return f"| NVIDIA-SMI 580.1 Driver Version: 580.1 CUDA Version: {cuda} |\nassay-smi-ran\n"
+    if task == "claim" and "no channel" not in stand_ins.faults:
+        return "assay-devices: /dev/nvidia-caps-imex-channels\n"
     granted = "nvidia.com/gpu" in container["resources"].get("limits", {})
     sees = granted or f"GPUs leak to {container['name']}" in stand_ins.faults
     return f"assay-devices: {'/dev/nvidia2 /dev/nvidiactl' if sees else ''}\n"

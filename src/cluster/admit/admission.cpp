@@ -5,7 +5,7 @@
 
 namespace assay::cluster {
 
-Standing standing_of(const Value& node, const GateRecord& record) {
+Standing standing_of(const Value& node, const GateRecord& record, bool at_work) {
   const auto found = record.nodes.find(name_in(node));
   if (found == record.nodes.end()) return {std::nullopt, "the gate has no report of it"};
   const NodeState& state = found->second;
@@ -14,14 +14,14 @@ Standing standing_of(const Value& node, const GateRecord& record) {
     return {state.decision, printable(strf("{}: {}", name_of(state.decision),
                                            overridden ? state.override->reason : state.reason))};
   }
-  const Timestamp since = overridden ? state.override->at : std::min(state.report_ts, state.as_of);
-  if (record.now - since > record.max_age)
-    return {std::nullopt,
-            strf("its PROVISION of {} is older than --max-age", format_timestamp(since))};
   // A cloud gives a used name to the next machine, and a reboot can change the hardware.
   const std::string& boot = node.path("status.nodeInfo.bootID").text();
   if (!boot.empty() && state.boot_id.value_or(boot) != boot)
     return {std::nullopt, "its PROVISION is from another boot"};
+  const Timestamp since = overridden ? state.override->at : std::min(state.report_ts, state.as_of);
+  if (record.now - since > record.max_age && !(at_work && state.boot_id == boot))
+    return {std::nullopt,
+            strf("its PROVISION of {} is older than --max-age", format_timestamp(since))};
   return {state.decision, "PROVISION"};
 }
 

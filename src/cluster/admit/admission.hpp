@@ -19,7 +19,9 @@ struct Standing {
   std::string reason;
 };
 
-Standing standing_of(const Value& node, const GateRecord& record);
+// A node that is `at_work` cannot be burned again, so its PROVISION lasts for as long as the boot
+// that earned it.
+Standing standing_of(const Value& node, const GateRecord& record, bool at_work = false);
 
 // The merge patch that makes the node's taint agree with its standing. Null if it already does.
 Value admission_patch(const Value& node, const Standing& standing);

@@ -75,6 +75,12 @@ void add_argo_applications(const std::vector<Step>& steps, const std::string& re
         application(step.release, step.name_space, source_of(step, repository),
                     Value::map({{"argocd.argoproj.io/sync-wave", std::to_string(wave++)}}));
   }
+  bundle["argocd-cm-patch.yaml"] = to_yaml(fill(
+      "{data: {resource.customizations.health.argoproj.io_Application: $script}}",
+      {{"script",
+        "local state = obj.status or {}\nlocal synced = state.sync and state.sync.status == "
+        "'Synced'\n"
+        "return {status = synced and state.health and state.health.status or 'Progressing'}\n"}}));
   Value root = in_git(repository, "main", ".");
   root.set("directory",
            fill("{recurse: true, include: '*/application.yaml', exclude: '*/templates/*'}"));

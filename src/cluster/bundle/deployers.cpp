@@ -12,10 +12,13 @@ std::string readme(const Recipe& recipe, const std::vector<Step>& steps, Deploye
     text += printable(note) + "\n\n";
   text += "```sh\nassay verify .\n";
   if (!recipe.document()["setup"]["kind"].empty()) text += "./create-cluster.sh\n";
-  text += deployer == Deployer::helm
-              ? "./deploy.sh       # safe to run again; undeploy.sh removes what it installs\n"
-              : "# Commit this folder as the root of the repository's main branch, then:\nkubectl "
-                "apply -f app-of-apps.yaml\n";
+  text +=
+      deployer == Deployer::helm
+          ? "./deploy.sh       # safe to run again; undeploy.sh removes what it installs\n"
+          : "./preflight.sh\n# Without this, Argo CD starts each step before the last is healthy.\n"
+            "kubectl -n argocd patch configmap argocd-cm --patch-file argocd-cm-patch.yaml\n"
+            "# Commit this folder as the root of the repository's main branch, then:\nkubectl "
+            "apply -f app-of-apps.yaml\n";
   text +=
       "assay validate --recipe recipe.yaml\n```\n\n| Step | Namespace | From |\n|---|---|---|\n";
   for (const Step& step : steps) {
@@ -38,7 +41,8 @@ BundleFiles make_bundle(const Recipe& recipe, const CatalogFiles& files, Deploye
   for (const Step& step : steps) {
     for (const auto& [path, text] : step.files) bundle[strf("{}/{}", step.folder, path)] = text;
   }
-  if (deployer == Deployer::helm) add_helm_scripts(recipe, steps, bundle);
+  add_preflight_script(recipe, bundle);
+  if (deployer == Deployer::helm) add_helm_scripts(steps, bundle);
   if (deployer == Deployer::argocd) add_argo_applications(steps, repository, bundle);
   if (const Value& kind = recipe.document()["setup"]["kind"]; !kind.empty())
     add_kind_script(kind, bundle);

@@ -13,7 +13,8 @@ constexpr auto enum_names(Deployer /*tag*/) {
 BundleFiles make_bundle(const Recipe& recipe, const CatalogFiles& files, Deployer deployer,
                         const std::string& repository);
 
-void add_helm_scripts(const Recipe& recipe, const std::vector<Step>& steps, BundleFiles& bundle);
+void add_preflight_script(const Recipe& recipe, BundleFiles& bundle);
+void add_helm_scripts(const std::vector<Step>& steps, BundleFiles& bundle);
 void add_kind_script(const Value& setup, BundleFiles& bundle);
 void add_argo_applications(const std::vector<Step>& steps, const std::string& repository,
                            BundleFiles& bundle);

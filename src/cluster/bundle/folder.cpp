@@ -37,7 +37,13 @@ auto read_checksums(const fs::path& root) {
   return load_file(root / kChecksums, kMaxClusterDocumentBytes, parse_checksums);
 }
 
+bool holds(const fs::path& path, std::string_view text) {
+  std::error_code missing;
+  return fs::file_size(path, missing) == text.size() && read_bytes(path, text.size()) == text;
+}
+
 void put(const fs::path& path, std::string_view text) {
+  if (holds(path, text)) return;
   make_directories(path.parent_path());
   WholeFile file{path};
   file.append(text);
@@ -53,8 +59,7 @@ void write_bundle(const BundleFiles& bundle, const std::string& folder) {
   std::string checksums;
   for (const auto& [path, text] : bundle) {
     checksums += strf("{}  {}\n", sha256(text), path);
-    if (!earlier.contains(path) && path_exists(root / path) &&
-        read_bytes(root / path, kMaxClusterDocumentBytes) != text) {
+    if (!earlier.contains(path) && path_exists(root / path) && !holds(root / path, text)) {
       throw InputError(strf("{} is in the way; choose another --output", (root / path).string()));
     }
   }

@@ -1,4 +1,5 @@
 #include "cluster/bundle/deployers.hpp"
+#include "cluster/recipe/pins.hpp"
 #include "core/format.hpp"
 
 namespace assay::cluster {
@@ -43,10 +44,15 @@ std::vector<std::string> install_call(const Step& step) {
 
 }  // namespace
 
-void add_helm_scripts(const Recipe& recipe, const std::vector<Step>& steps, BundleFiles& bundle) {
+void add_preflight_script(const Recipe& recipe, BundleFiles& bundle) {
+  std::vector<std::vector<std::string>> calls{{"reach_cluster"}};
+  if (recipe.criteria()[Criterion::fabric] == "efa") calls.push_back({"refuse_roce"});
+  add_script("preflight.sh", calls, bundle);
+}
+
+void add_helm_scripts(const std::vector<Step>& steps, BundleFiles& bundle) {
   std::vector<std::vector<std::string>> deploy{{"check_cluster"}};
   std::vector<std::vector<std::string>> undeploy{{"finish"}};
-  if (recipe.criteria()[Criterion::fabric] == "efa") deploy.push_back({"refuse_roce"});
   for (const Step& step : steps) {
     deploy.push_back(install_call(step));
     if (step.kind == Step::Kind::kustomization) {

@@ -10,7 +10,8 @@ namespace {
 // Only what reads back as it was typed gets a type, so 24.10 and 0042 stay text.
 Value typed(const std::string& text, const Value& current) {
   constexpr std::size_t kExactDigits = 15;
-  if (is_one_of(text, {"true", "false"})) return text == "true";
+  if (current.kind() == Value::Kind::boolean || is_one_of(lower(text), {"true", "false"}))
+    return Value{text}.boolean();
   const auto number = parse_number<double>(text);
   const bool canonical = number && text.size() <= kExactDigits && strf("{}", *number) == text;
   const Value bare = Value::unquoted(text);
@@ -89,19 +90,28 @@ class Editor {
     throw InputError(unknown_word("component", word, names));
   }
 
+  const Value& from_files(const Value& ref) {
+    Value& kept = from_files_[ref["name"].text()];
+    if (kept.is_null())
+      kept = values_of(Value::map({{"name", ref["name"]}, {"valuesFile", ref["valuesFile"]}}),
+                       *files_);
+    return kept;
+  }
+
   // Overrides merge into the values files, so replacing a map means nulling its other keys.
   void replace(Value& ref, const std::string& path, Value value) {
-    Value bare = Value::map({{"name", ref["name"]}, {"valuesFile", ref["valuesFile"]}});
-    Value from_files = values_of(bare, *files_);
-    const Value earlier = from_files.path(path);
+    Value values = from_files(ref);
+    const Value& earlier = values.path(path);
     if (value.is_map() && earlier.is_map()) {
       for (const Value& member : earlier.children()) value.child(member.key());
     }
-    values_of(ref, *files_).set_path(path, {});  // refuses a path through anything but maps
+    merge_maps(values, ref["overrides"], Nulls::remove);
+    values.set_path(path, {});  // refuses a path through anything but maps
     ref.child("overrides").set_path(path, std::move(value));
   }
 
   Value document_;
+  std::map<std::string, Value> from_files_;
   const Value* registry_;
   const CatalogFiles* files_;
 };

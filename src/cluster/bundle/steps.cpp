@@ -1,5 +1,6 @@
 #include "cluster/bundle/steps.hpp"
 
+#include "cluster/recipe/pins.hpp"
 #include "cluster/recipe/query.hpp"
 #include "core/format.hpp"
 #include "core/yaml.hpp"

@@ -5,19 +5,12 @@
 namespace assay::cluster {
 namespace {
 
-std::string why_short(const Value& workload, std::int64_t wanted, std::string_view ready,
-                      std::string_view updated) {
+std::string why_short(const Value& workload, std::int64_t wanted, std::string_view ready) {
   const Value& status = workload["status"];
   if (wanted == 0) return "has no pods";
   if (status[ready].whole() < wanted)
     return strf("has {} of {} pods ready", status[ready].whole(), wanted);
-  // These two are judged only where a controller states them.
-  const Value& observed = status["observedGeneration"];
-  if ((!observed.is_null() && observed.whole() < workload.path("metadata.generation").whole()) ||
-      (!status[updated].is_null() && status[updated].whole() < wanted)) {
-    return "has not finished rolling out";
-  }
-  return "";
+  return is_rolling_out(workload) ? "has not finished rolling out" : "";
 }
 
 }  // namespace
@@ -32,6 +25,15 @@ bool has_condition(const Value& object, std::string_view type) {
   return false;
 }
 
+// Old pods can keep a workload available while its new ones never start.
+bool is_rolling_out(const Value& workload) {
+  const Value& status = workload["status"];
+  if (status["observedGeneration"].is_null()) return false;  // no controller has spoken
+  return status["observedGeneration"].whole() < workload.path("metadata.generation").whole() ||
+         status["updatedReplicas"].whole() < status["replicas"].whole() ||
+         status["updatedNumberScheduled"].whole() < status["desiredNumberScheduled"].whole();
+}
+
 bool has_finished(const Value& pod) {
   return is_one_of(pod.path("status.phase").text(), {"Succeeded", "Failed"});
 }
@@ -41,12 +43,10 @@ std::string why_not_ready(std::string_view kind, const Value& object) {
   if (is_terminating(object)) return "is being deleted";
   if (kind == "Deployment" || kind == "StatefulSet") {
     return why_short(object, object.path("spec.replicas").whole(),
-                     kind == "Deployment" ? "availableReplicas" : "readyReplicas",
-                     "updatedReplicas");
+                     kind == "Deployment" ? "availableReplicas" : "readyReplicas");
   }
   if (kind == "DaemonSet")
-    return why_short(object, object.path("status.desiredNumberScheduled").whole(), "numberReady",
-                     "updatedNumberScheduled");
+    return why_short(object, object.path("status.desiredNumberScheduled").whole(), "numberReady");
   const auto unless = [&](std::string_view type) {
     return has_condition(object, type) ? "" : strf("is not {}", type);
   };

@@ -20,6 +20,7 @@ inline bool is_terminating(const Value& object) {
 }
 // False if it is terminating, or if the condition is about an earlier generation.
 bool has_condition(const Value& object, std::string_view type);
+bool is_rolling_out(const Value& workload);
 bool has_finished(const Value& pod);
 
 // Why an object of that kind is not ready; empty if it is. Null stands for one that is missing.

@@ -68,12 +68,19 @@ void Scratch::record_and_create(const Value& object) {
 const std::string& Scratch::name_space() {
   const std::string& name = options_.name_space;
   if (std::exchange(has_namespace_, true)) return name;
-  // Someone who may only use a given namespace cannot read it, but can read what is in it.
   const auto has_account = [&] {
     return !kube_->find({"v1", "ServiceAccount", name}, "default").is_null();
   };
-  if (!name.ends_with(id_) && (has_account() || !kube_->find({"v1", "Namespace"}, name).is_null()))
-    return name;
+  if (!name.ends_with(id_)) {
+    Value found;
+    try {
+      wait_until([&] { return !is_terminating(found = kube_->find({"v1", "Namespace"}, name)); });
+    } catch (const KubeError& error) {
+      if (error.status != 403) throw;
+      return name;  // someone who may use a namespace need not be able to read it
+    }
+    if (!found.is_null()) return name;
+  }
   Value marks = labels("namespace");
   marks.set("pod-security.kubernetes.io/enforce", "privileged");
   record_and_create(

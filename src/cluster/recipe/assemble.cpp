@@ -1,6 +1,5 @@
 #include "cluster/recipe/assemble.hpp"
 
-#include "cluster/recipe/constraint.hpp"
 #include "cluster/recipe/merge.hpp"
 #include "core/version.hpp"
 
@@ -61,7 +60,7 @@ Value filled(Value ref, const Value& entry, const CatalogFiles& files) {
 Recipe assemble(Value merged, const Value& metadata, const Criteria& criteria,
                 const Value& registry, const CatalogFiles& files) {
   sort_by_name(merged.child("constraints"));
-  for (const Value& constraint : merged["constraints"].children()) Expression::of(constraint);
+
   sort_by_name(merged.child("componentRefs"));
   for (Value& ref : merged.child("componentRefs").children()) {
     const Value& entry = registry[ref["name"].text()];
@@ -69,9 +68,7 @@ Recipe assemble(Value merged, const Value& metadata, const Criteria& criteria,
   }
   for (Value& phase : merged.child("validation").children()) {
     const std::string name = phase.key();
-    merged.child("validation")
-        .set(name,
-             in_order(phase, words("timeout constraints checks nodeSelection infrastructure")));
+    merged.child("validation").set(name, in_order(phase, kPhaseFields));
   }
   merged.set("validation", in_order(merged["validation"], kPhases));
 
@@ -82,9 +79,7 @@ Recipe assemble(Value merged, const Value& metadata, const Criteria& criteria,
   merged.set("apiVersion", kApiVersion);
   merged.set("criteria", criteria.to_value());
   merged.set("deploymentOrder", deployment_order(merged["componentRefs"]));
-  return Recipe{in_order(std::move(merged),
-                         words("kind apiVersion metadata criteria constraints componentRefs "
-                               "deploymentOrder validation setup"))};
+  return Recipe{in_order(std::move(merged), kRecipeFields)};
 }
 
 }  // namespace assay::cluster

@@ -34,7 +34,10 @@ Catalog::Catalog(CatalogFiles from) : files(std::move(from)) {
     if (!is_new && !files.is_from_data(path)) continue;
     earlier->second = path;
 
+    document.refuse_typos({"kind", "metadata", "spec"});
     Value& spec = document.child("spec");
+    spec.refuse_typos(
+        words("base criteria mixins constraints componentRefs validation notes setup"));
     if (kind == "RecipeMixin") {
       mixins[name.text()] = std::move(spec);
       continue;

@@ -26,6 +26,7 @@ Value as_text(Value scalar) {
 }
 
 void merge_ref(Value& ref, const Value& later) {
+  later.refuse_typos(ref_fields());
   for (const Value& field : later.members()) {
     const std::string& key = field.key();
     if (field.empty() || !has(ref_fields(), key)) continue;
@@ -44,6 +45,7 @@ void merge_ref(Value& ref, const Value& later) {
 }
 
 void merge_phase(Value& phase, const Value& later) {
+  later.allow_keys(kPhaseFields);
   for (const Value& field : later.members()) {
     const std::string& key = field.key();
     if (field.is_list() && field.empty()) {
@@ -53,7 +55,7 @@ void merge_phase(Value& phase, const Value& later) {
       unite(phase.child(key), field);
     } else if (key == "constraints") {
       merge_constraints(phase.child(key), field);
-    } else if (!field.empty() && is_one_of(key, {"timeout", "nodeSelection", "infrastructure"})) {
+    } else if (!field.empty()) {
       phase.set(key, field);
     }
   }

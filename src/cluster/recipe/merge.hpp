@@ -10,6 +10,12 @@ namespace assay::cluster {
 inline const std::vector<std::string> kPhases{"readiness", "deployment", "performance",
                                               "conformance"};
 
+inline const std::vector<std::string> kPhaseFields{"timeout", "constraints", "checks",
+                                                   "nodeSelection", "infrastructure"};
+inline const std::vector<std::string> kRecipeFields{
+    "kind",          "apiVersion",      "metadata",   "criteria", "constraints",
+    "componentRefs", "deploymentOrder", "validation", "setup"};
+
 // The fields of a component ref, in the order in which a recipe gives them.
 const std::vector<std::string>& ref_fields();
 

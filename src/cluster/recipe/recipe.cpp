@@ -2,8 +2,10 @@
 
 #include <set>
 
+#include "cluster/recipe/constraint.hpp"
 #include "cluster/recipe/merge.hpp"
 #include "core/format.hpp"
+#include "core/timestamp.hpp"
 
 namespace assay::cluster {
 namespace {
@@ -32,12 +34,22 @@ Recipe::Recipe(Value document) : document_(std::move(document)) {
   if (document_["kind"].text() != "RecipeResult") {
     document_.reject("this is not a recipe: assay recipe writes one, with kind: RecipeResult");
   }
+  document_.refuse_typos(kRecipeFields);
+  for (const char* list : {"constraints", "validation.readiness.constraints"}) {
+    for (const Value& constraint : document_.path(list).items_if_any()) {
+      Expression::of(constraint);
+      const std::string& name = constraint.at("name").string();
+      if (std::count(name.begin(), name.end(), '.') < 2)
+        constraint["name"].reject("expected Type.subtype.key");
+    }
+  }
   const Value& refs = document_["componentRefs"];
   if (refs.items_if_any().size() > kMostComponents)
     refs.reject(strf("more than {} components", kMostComponents));
   std::set<std::string> names;
   for (const Value& ref : refs.children()) {
     constexpr std::size_t kLongestRelease = 53 - std::string_view{"-post"}.size();
+    ref.refuse_typos(ref_fields());
     check_name(ref.at("name"), kLongestRelease);
     if (!names.insert(ref["name"].text()).second)
       ref["name"].reject("this component is listed twice");
@@ -49,7 +61,9 @@ Recipe::Recipe(Value document) : document_(std::move(document)) {
   }
   for (const Value& phase : document_["validation"].members()) {
     if (!has(kPhases, phase.key())) phase.reject(unknown_word("phase", phase.key(), kPhases));
-    phase.allow_keys({"checks", "constraints", "timeout", "nodeSelection", "infrastructure"});
+    phase.allow_keys(kPhaseFields);
+    phase["nodeSelection"].allow_keys({"selector", "maxNodes", "excludeNodes"});
+    if (!phase["timeout"].empty()) parse_duration(phase["timeout"].string());
   }
   // Worked out again, so that editing the components cannot leave one out.
   document_.set("deploymentOrder", deployment_order(refs));
@@ -113,25 +127,6 @@ Value values_of(const Value& ref, const CatalogFiles& files) {
   }
   merge_maps(values, ref["overrides"], Nulls::remove);
   return values;
-}
-
-bool is_exact_version(std::string_view version) {
-  constexpr std::size_t kCommitDigits = 40;
-  if (version.size() == kCommitDigits &&
-      version.find_first_not_of("0123456789abcdef") == std::string::npos)
-    return true;
-  if (version.starts_with('v')) version.remove_prefix(1);
-  const auto parts = split(version.substr(0, version.find_first_of("-+")), '.');
-  return parts.size() == 3 && version.find_first_of(" *|,<>") == std::string_view::npos &&
-         std::all_of(parts.begin(), parts.end(),
-                     [](const auto& part) { return parse_number<unsigned>(part).has_value(); });
-}
-
-bool is_pinned_image(std::string_view image) {
-  if (contains(image, "@sha256:")) return true;
-  const std::string_view tag = after(image.substr(image.rfind('/') + 1), ":").value_or("");
-  return tag.find_first_of("0123456789") != std::string_view::npos && contains(tag, ".") &&
-         !contains(tag, "latest");
 }
 
 }  // namespace assay::cluster

@@ -36,9 +36,4 @@ std::vector<std::string> deployment_order(const Value& refs);
 // The component's own values file, the one that the ref names, then the ref's overrides.
 Value values_of(const Value& ref, const CatalogFiles& files);
 
-// Whether it names one release, and not a range, a branch or the latest.
-bool is_exact_version(std::string_view version);
-// Whether it has a digest, or a tag with a version in it.
-bool is_pinned_image(std::string_view image);
-
 }  // namespace assay::cluster

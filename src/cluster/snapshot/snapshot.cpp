@@ -110,8 +110,7 @@ std::vector<std::string> Snapshot::values_of(const std::string& name) const {
 Judgement Snapshot::judge(const Value& constraint) const {
   const Expression expression = Expression::of(constraint);
   const std::string& name = constraint.at("name").string();
-  if (std::count(name.begin(), name.end(), '.') < 2)
-    constraint["name"].reject("expected Type.subtype.key");
+
   const auto values = values_of(name);
   if (values.empty()) return {std::nullopt, "", "the snapshot has no such reading"};
   Judgement result{true, values.front()};

@@ -32,7 +32,7 @@ void expect_no_device(Trial& trial, const std::string& log, std::string_view wha
   const std::vector<std::string> seen = devices_in(log);
   trial.expect(seen.empty(), strf("{} sees no GPU", what),
                strf("{} sees {}; the container runtime may be honouring NVIDIA_VISIBLE_DEVICES "
-                    "from the image",
+                    "",
                     what, join_some(seen, 4)));
 }
 
@@ -130,15 +130,21 @@ void dra_claim(Trial& trial) {
   const auto log =
       trial.expect_success(scratch, scratch.wait_for_pods({"claim"})["claim"], what, kDevices);
   if (log && gpus) expect_one_gpu(trial, *log, what);
-  if (log && !gpus) trial.note(what + " ran");
+  if (!log || gpus) return;
+  // The driver injects a channel only where NVLink spans nodes.
+  const bool spans = trial.demands.recipe->criteria()[Criterion::accelerator].starts_with("gb");
+  trial.expect(!spans || has(devices_in(*log), "/dev/nvidia-caps-imex-channels"), what + " ran",
+               what + " got none");
 }
 
 void secure_access(Trial& trial) {
   const GpuNode node = trial.idlest_node();
   Scratch scratch = trial.scratch();
-  const Value without = scratch.pod(trial.probe_image(), kListDevices, node.name);
-  Value with = without;
-  Value sibling = main_container(with);
+  Value with = scratch.pod(trial.probe_image(), kListDevices, node.name);
+  Value without = with;
+  // Every CUDA image says this, so a cluster that honours it gives its GPUs away.
+  main_container(without).set("env", fill("[{name: NVIDIA_VISIBLE_DEVICES, value: all}]"));
+  Value sibling = main_container(without);
   sibling.set("name", "sibling");
   ask_for(main_container(with), kGpuResource, 1);
   with.child("spec").child("containers").push(sibling);

@@ -11,7 +11,7 @@ void node_gate(Trial& trial) {
                       [&](const Value& node) {
                         if (!is_gpu_node(node)) return;
                         ++count;
-                        const Standing standing = standing_of(node, record);
+                        const Standing standing = standing_of(node, record, true);
                         if (standing.decision != Decision::provision)
                           trial.fail(strf("{}: {}", name_in(node), standing.reason));
                       });

@@ -16,7 +16,6 @@ std::int64_t gpus_of(const Value& containers) {
 
 std::vector<GpuNode> Trial::gpu_nodes() {
   const Value& selection = demands.of_phase()["nodeSelection"];
-  selection.allow_keys({"selector", "maxNodes", "excludeNodes"});
   Value labels = selection["selector"];
   merge_maps(labels, options.node_selector, Nulls::replace);
   const std::vector<std::string> excluded = selection["excludeNodes"].strings();
@@ -42,7 +41,7 @@ std::vector<GpuNode> Trial::gpu_nodes() {
     if (gpus == 0 || gpus < capacity)
       return fail(strf("GPU node {} offers {} of its {} GPUs to pods", name, gpus, capacity));
     nodes.push_back({name, label_of(node, "node.kubernetes.io/instance-type"), allocatable, gpus,
-                     in_use[name]});
+                     in_use[name], label_of(node, "nvidia.com/gpu.clique")});
   });
   if (const std::int64_t most = selection["maxNodes"].whole();
       most > 0 && std::ssize(nodes) > most) {

@@ -108,6 +108,8 @@ void inference_perf(Trial& trial) {
   perf::LoadPlan plan;
   plan.url = own_deployment ? deploy(trial, scratch, workload, *node) : trial.options.inference_url;
   if (!trial.going_well()) return;
+  if (!own_deployment)
+    trial.note(strf("nothing was deployed; {} was taken to be one node's frontend", plan.url));
   plan.model = workload.model;
   plan.wait = own_deployment ? Seconds{300} : Seconds{0};
   const auto run_at = [&](int streams) {

@@ -24,12 +24,16 @@ Value profile_for(const Demands& demands, const std::string& check) {
 }
 
 // CHECK@INSTANCE-TYPE, then CHECK@Ngpu, then CHECK.
-double floor_for(const Demands& demands, const std::string& check, const GpuNode& node) {
-  for (const std::string& shape : {node.instance_type, strf("{}gpu", node.gpus)}) {
-    if (const Value& floor = demands.parameter(strf("{}@{}", check, shape)); !floor.is_null())
-      return floor_of(floor);
+double floor_for(Trial& trial, const GpuNode& node) {
+  const std::string& check = trial.result.name;
+  for (const std::string& shape : {lower(node.instance_type), strf("{}gpu", node.gpus)}) {
+    for (const Value& floor : trial.demands.of_phase()["constraints"].children()) {
+      if (lower(floor["name"].text()) == strf("{}@{}", check, shape)) return floor_of(floor);
+    }
   }
-  return floor_of(demands.required(check));
+  trial.note(strf("no floor is written for @{} or @{}gpu, so the general one holds",
+                  node.instance_type, node.gpus));
+  return floor_of(trial.demands.required(check));
 }
 
 // Returns their names.
@@ -59,28 +63,11 @@ std::vector<std::string> expect_fit_to_run(Trial& trial, const std::vector<GpuNo
   return names;
 }
 
-}  // namespace
-
-void review_nccl(const Demands& demands, const std::string& check) {
-  profile_for(demands, check);
-  bool any = false;
-  for (const Value& constraint : demands.of_phase()["constraints"].items_if_any()) {
-    const std::string& name = constraint["name"].text();
-    if (name == check || name.starts_with(check + '@')) any = floor_of(constraint) > 0;
-  }
-  if (!any) demands.required(check);
-}
-
-void nccl_all_reduce(Trial& trial) {
-  const std::string check = trial.result.name;
-  const Value profile = profile_for(trial.demands, check);
-  perf::NcclDemand demand{.largest_bytes = kLargestNcclBytes};
-  if (check.ends_with("-net")) demand.transport = perf::Transport::net;
-  if (check.ends_with("-nvls")) demand.transport = perf::Transport::nvls;
-  const std::vector<GpuNode> nodes = trial.gpu_nodes();
+void measure(Trial& trial, const Value& profile, perf::NcclDemand demand,
+             const std::vector<GpuNode>& nodes) {
   const std::vector<std::string> names = expect_fit_to_run(trial, nodes, profile, demand.transport);
   if (!trial.going_well()) return;
-  demand.floor_gbps = floor_for(trial.demands, check, nodes.front());
+  demand.floor_gbps = floor_for(trial, nodes.front());
 
   NcclJob job{trial, profile, demand.transport, nodes};
   if (!trial.going_well()) return;
@@ -115,6 +102,35 @@ void nccl_all_reduce(Trial& trial) {
         return paces;
       });
   trial.fail(found.summary);
+}
+
+}  // namespace
+
+void review_nccl(const Demands& demands, const std::string& check) {
+  profile_for(demands, check);
+  bool any = false;
+  for (const Value& constraint : demands.of_phase()["constraints"].items_if_any()) {
+    const std::string& name = constraint["name"].text();
+    if (name == check || name.starts_with(check + '@')) any = floor_of(constraint) > 0;
+  }
+  if (!any) demands.required(check);
+}
+
+void nccl_all_reduce(Trial& trial) {
+  const std::string check = trial.result.name;
+  const Value profile = profile_for(trial.demands, check);
+  perf::NcclDemand demand{.largest_bytes = kLargestNcclBytes};
+  if (check.ends_with("-net")) demand.transport = perf::Transport::net;
+  if (check.ends_with("-nvls")) demand.transport = perf::Transport::nvls;
+  // NVLink does not reach from one rack to another, so each domain has a run of its own.
+  std::map<std::string, std::vector<GpuNode>> domains;
+  for (const GpuNode& node : trial.gpu_nodes())
+    domains[demand.transport == perf::Transport::nvls ? node.clique : ""].push_back(node);
+  for (const auto& [clique, nodes] : domains) {
+    if (domains.size() > 1)
+      trial.note(strf("the NVLink domain '{}' has {}", clique, counted(nodes.size(), "node")));
+    measure(trial, profile, demand, nodes);
+  }
 }
 
 }  // namespace assay::cluster

@@ -84,7 +84,7 @@ void gpu_operator_version(Trial& trial) {
   const Value& constraint = trial.demands.required("Deployment.gpu-operator.version");
   const Value deployment =
       trial.kube.find({"apps/v1", "Deployment", trial.namespace_of(kOperator)}, kOperator);
-  if (deployment.is_null() || is_terminating(deployment))
+  if (deployment.is_null() || is_terminating(deployment) || is_rolling_out(deployment))
     return trial.fail("Deployment gpu-operator " + why_not_ready("Deployment", deployment));
   std::string version = label_of(deployment, "app.kubernetes.io/version");
   for (const Value& container : deployment.path("spec.template.spec.containers").children()) {

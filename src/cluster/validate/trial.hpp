@@ -45,6 +45,7 @@ struct GpuNode {
   Value allocatable;
   std::int64_t gpus = 0;
   std::int64_t in_use = 0;
+  std::string clique;  // its NVLink domain
 };
 
 // One attempt at one check. A check that throws could not run.

@@ -32,7 +32,7 @@ std::vector<CheckResult> judge_readiness(const Snapshot& snapshot, const Recipe&
   }
   // Floors and drivers are chosen for these, so another kind of cluster cannot meet the recipe.
   const Criteria criteria = recipe.criteria();
-  for (const Criterion which : {Criterion::accelerator, Criterion::fabric}) {
+  for (const Criterion which : {Criterion::service, Criterion::accelerator, Criterion::fabric}) {
     const std::vector<std::string> seen = snapshot.detect(which);
     if (criteria[which].empty() || seen.empty() || seen == std::vector{criteria[which]}) continue;
     results.push_back(settled(std::string{name_of(which)}, "readiness", Outcome::failed,
@@ -92,7 +92,7 @@ std::vector<Planned> plan_checks(Demands demands, const ValidateOptions& options
 }
 
 void attempt(const Kube& kube, Planned& planned, const ValidateOptions& options,
-             void (*step)(Trial&)) {
+             const std::function<void(Trial&)>& step) {
   const Instant began = now();
   Trial trial{kube, planned.demands, options, planned.result.name};
   trial.result = planned.result;
@@ -108,17 +108,22 @@ void attempt(const Kube& kube, Planned& planned, const ValidateOptions& options,
   planned.result.seconds += seconds_since(began);
 }
 
-// A cluster that was just deployed gets a moment to settle.
+// A cluster that was just deployed gets a moment to settle. What has failed once must then pass
+// several times in a row, or a pod that keeps crashing could be caught at a good moment.
 void look(const Kube& kube, Planned& planned, const ValidateOptions& options) {
   constexpr Seconds kPause{2};
+  constexpr int kSteady = 4;
   const CheckResult blank = planned.result;
   const Instant began = now();
-  for (;;) {
+  for (int passes_needed = 1;; planned.result = blank) {
     attempt(kube, planned, options, planned.check->look);
-    if (planned.result.outcome != Outcome::failed || now() + kPause - began > options.settle) break;
+    const Outcome outcome = planned.result.outcome;
+    passes_needed = outcome == Outcome::failed   ? kSteady
+                    : outcome == Outcome::passed ? passes_needed - 1
+                                                 : 0;
+    if (passes_needed == 0 || interrupted()) break;
+    if (outcome == Outcome::failed && now() + kPause - began > options.settle) break;
     pause_for(kPause);
-    if (interrupted()) break;
-    planned.result = blank;
   }
   planned.result.seconds = seconds_since(began);
   if (planned.result.outcome != Outcome::passed || planned.check->act == nullptr)
@@ -133,6 +138,7 @@ void run_checks(const Kube& kube, std::vector<Planned>& plan, const ValidateOpti
         threads.emplace_back([&] { look(kube, each, options); });
     }
   }
+  Scratch shared{kube, options.pods};  // owns a namespace that was named and had to be made
   for (Planned& each : plan) {
     const bool failed = std::any_of(plan.begin(), plan.end(), [](const Planned& other) {
       return other.result.outcome == Outcome::failed;
@@ -143,7 +149,10 @@ void run_checks(const Kube& kube, std::vector<Planned>& plan, const ValidateOpti
     if (options.fail_fast && failed) each.end(Outcome::skipped, "another check failed first");
     if (each.check == nullptr) continue;
     options.progress("Running " + each.result.name);
-    attempt(kube, each, options, each.check->act);
+    attempt(kube, each, options, [&](Trial& trial) {
+      if (!options.pods.name_space.empty()) shared.name_space();
+      each.check->act(trial);
+    });
   }
 }
 
@@ -159,6 +168,12 @@ Validation validate(const Kube* kube, const Snapshot& snapshot, const Demands& d
   for (Planned& each : plan) {
     if (kube == nullptr) each.end(Outcome::skipped, "not run: --no-cluster");
     if (!ready) each.end(Outcome::skipped, "not run: readiness did not pass");
+  }
+  // The other phases need GPUs in order to pass.
+  const bool for_gpus = !demands.recipe->criteria()[Criterion::accelerator].empty();
+  if (plan.empty() && for_gpus && snapshot.detect(Criterion::accelerator).empty()) {
+    validation.checks.push_back(
+        settled("accelerator", "readiness", Outcome::other, "the snapshot shows no GPU model"));
   }
   if (kube != nullptr) run_checks(*kube, plan, options);
   for (const Planned& each : plan) validation.checks.push_back(each.result);

@@ -2,7 +2,8 @@
 
 int main(int argc, char** argv) {
   using namespace assay::gate;
-  assay::CommandLine line{"assay-gate", "Decides PROVISION, HOLD or RMA from a node's readings."};
+  assay::CommandLine line{"assay-gate", "Decides PROVISION, HOLD or RMA from a node's readings.",
+                          "assay-gate serve --store gate.db"};
   add_serve(line);
   add_lambda(line);
   add_decide(line);

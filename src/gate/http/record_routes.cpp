@@ -21,44 +21,19 @@ struct CauseCount {
   ASSAY_FIELDS(name, nodes)
 };
 
-struct Bucket {
-  double rate = 0;
-  std::int64_t gpus = 0;
-  ASSAY_FIELDS(rate, gpus)
-};
-
-struct Distribution {
-  std::string_view measure;
-  std::string_view unit;
-  std::uint64_t gpus = 0;
-  double median = 0;
-  double deviation = 0;
-  std::vector<Bucket> buckets;
-  ASSAY_FIELDS(measure, unit, gpus, median, deviation, buckets)
-};
-
-struct Cohort {
-  std::string name;
-  std::vector<Distribution> distributions;
-  ASSAY_FIELDS(name, distributions)
-};
-
-struct GpuRates {
-  int index = 0;
-  std::string uuid;
-  rules::Rates rates;
-  ASSAY_FIELDS(index, uuid, rates)
-};
+using rules::Cohort;
+using rules::Distribution;
+using rules::GpuRates;
 
 Cohort describe_cohort(const std::string& name, const Histograms& histograms) {
   Cohort cohort{name};
   for (std::size_t i = 0; i < histograms.size(); ++i) {
     const rules::Spread spread = rules::spread_of(histograms.at(i));
     const rules::Measure& measure = rules::kMeasures.at(i);
-    Distribution distribution{measure.name, measure.unit, spread.gpus, spread.median,
-                              spread.deviation};
+    Distribution distribution{std::string{measure.name}, std::string{measure.unit}, spread.gpus,
+                              spread.median, spread.deviation};
     for (const auto& [bucket, gpus] : histograms.at(i)) {
-      distribution.buckets.push_back({rules::rate_of(bucket), gpus});
+      distribution.buckets.push_back({rules::rate_of(bucket), static_cast<std::uint64_t>(gpus)});
     }
     cohort.distributions.push_back(distribution);
   }

@@ -1,6 +1,7 @@
 #include "node/health/saved_log.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.hpp"
 #include "platform/files.hpp"
@@ -38,6 +39,13 @@ LogText read_saved_kernel_log(const std::string& path) {
       throw InputError(log.source +
                        ": it holds an error in place of the log; save it again, as root");
     }
+  }
+  // No Xid in some other file would read as a clean log.
+  const std::array marks{"NVRM", "kernel", "Linux", "nvidia", "Xid", "] "};
+  if (!trim(log.text).empty() && std::none_of(marks.begin(), marks.end(), [&](const char* mark) {
+        return contains(log.text, mark);
+      })) {
+    throw InputError(log.source + ": this does not look like a kernel log");
   }
   return log;
 }

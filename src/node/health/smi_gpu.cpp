@@ -140,7 +140,7 @@ Recovery recovery(const SmiElement& gpu) {
 PcieErrors pcie_errors(const SmiElement& gpu) {
   const auto rollovers = gpu.count({"pci/replay_rollover_counter"});
   return {*gpu.count({"pci/replay_counter"}),
-          rollovers.known() ? std::optional{*rollovers} : std::nullopt};
+          rollovers.known() ? std::optional{*rollovers} : std::nullopt, Absent{Cause::not_in_dump}};
 }
 
 PastSlowdown past_slowdown(const SmiElement& gpu) {

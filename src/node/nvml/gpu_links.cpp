@@ -69,7 +69,7 @@ void GpuReader::read_links(GpuHealth& gpu) const {
   gpu.pcie_errors = NUMBER(nvmlDeviceGetPcieReplayCounter).map([&](int replays) {
     return PcieErrors{static_cast<std::uint64_t>(replays),
                       if_counted(field(NVML_FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER)),
-                      if_counted(field(NVML_FI_DEV_PCIE_COUNT_FATAL_ERROR))};
+                      field(NVML_FI_DEV_PCIE_COUNT_FATAL_ERROR)};
   });
   gpu.nvlinks = nvlinks();
   gpu.c2c_links = gpu.modes.c2c.is(true) ? c2c_links() : Absent{Cause::unsupported};

@@ -1,0 +1,140 @@
+#include "readers.hpp"
+
+#include "cluster/bundle/deployers.hpp"
+#include "cluster/perf/completion.hpp"
+#include "cluster/perf/http_response.hpp"
+#include "cluster/perf/nccl_judge.hpp"
+#include "cluster/recipe/constraint.hpp"
+#include "cluster/snapshot/diff.hpp"
+#include "cluster/validate/jmespath.hpp"
+#include "core/yaml.hpp"
+#include "gate/decide.hpp"
+#include "node/health/kernel_events.hpp"
+#include "node/health/smi_dump.hpp"
+#include "node/network/netlink.hpp"
+#include "rules/explain.hpp"
+#include "rules/judge.hpp"
+#include "rules/report_diff.hpp"
+
+namespace assay::test {
+namespace {
+
+void insist(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+const rules::Policy& default_policy() {
+  static const rules::Policy policy = rules::parse_policy("");
+  return policy;
+}
+
+// What a node has collected must always be fit to send.
+void judge_and_send(HealthReadings health) {
+  Report report;
+  report.report_id = report.node_id = "fuzz";
+  report.timestamp = Timestamp{};
+  report.readings.health = std::move(health);
+  report.checks = rules::judge(report.readings, default_policy());
+  try {
+    parse_report(write_report(report));
+  } catch (const InputError& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+void fuzz_kernel_log(std::string_view bytes) {
+  static const auto signatures = rules::built_in_signatures();
+  const std::string text = without_colours(decode_text(bytes));
+  HealthReadings health;
+  health.kernel_log = parse_kernel_log(text);
+  rules::explain(text, *health.kernel_log, signatures);
+  judge_and_send(health);
+}
+
+void fuzz_dump(std::string_view bytes) { judge_and_send(parse_smi_dump(decode_text(bytes))); }
+
+void fuzz_nccl_log(std::string_view bytes) {
+  const perf::NcclLog log = perf::read_nccl_log(bytes);
+  for (const auto transport : {perf::Transport::any, perf::Transport::net, perf::Transport::nvls}) {
+    const bool passes = verdict_of(perf::judge_nccl(log, {transport, 40})) == Status::pass;
+    insist(!passes || perf::bus_bandwidth_gbps(log) >= 40, "a pass below the floor");
+  }
+}
+
+// The first line is the expression, and the rest is what it is tried on.
+void fuzz_constraint(std::string_view bytes) {
+  const cluster::Expression expression{take_line(bytes)};
+  expression.holds(bytes);
+}
+
+void fuzz_jmespath(std::string_view bytes) {
+  const cluster::JmesPath path = cluster::compile_jmespath(take_line(bytes));
+  path(parse_json_value(bytes));
+}
+
+void fuzz_event_stream(std::string_view bytes) {
+  const auto read_in = [&](std::size_t size) {
+    perf::HttpResponse response;
+    perf::Completion completion;
+    for (std::size_t at = 0; at < bytes.size(); at += size) {
+      std::string_view piece = bytes.substr(at, size);
+      for (std::string_view body; !(body = response.next(piece)).empty();) completion.feed(body);
+    }
+    return std::tuple{response.complete(), completion.error(1).has_value(),
+                      completion.output_tokens()};
+  };
+  insist(read_in(1) == read_in(bytes.size()), "the result depends on how the bytes arrive");
+}
+
+void fuzz_report(std::string_view bytes) {
+  const Report report = parse_report(decode_text(bytes));
+  const Answer answer =
+      gate::decide(report, default_policy(), report.timestamp.value_or(Timestamp{}));
+  insist(answer.decision != Decision::provision || !report.readings.gpus().empty(),
+         "provisioned with no GPU");
+  rules::diff_reports(report, report);
+  write_report(report);
+}
+
+void fuzz_netlink(std::string_view bytes) {
+  KernelNetwork network;
+  try {
+    parse_netlink(bytes, network);
+  } catch (const Unavailable&) {
+    return;
+  }
+}
+
+void fuzz_yaml(std::string_view bytes) {
+  static const cluster::CatalogFiles files;
+  const Value document = parse_yaml(decode_text(bytes));
+  insist(printable(printable(bytes)) == printable(bytes), "printable text was changed");
+  if (!document["limits"].is_null()) rules::parse_policy(bytes);
+  cluster::comparable_facts(document);
+  make_bundle(cluster::Recipe{document}, files, cluster::Deployer::argocd, "repository");
+}
+
+}  // namespace
+
+const std::map<std::string, Reader>& readers() {
+  static const std::map<std::string, Reader> all{{"constraint", fuzz_constraint},
+                                                 {"dump", fuzz_dump},
+                                                 {"event_stream", fuzz_event_stream},
+                                                 {"jmespath", fuzz_jmespath},
+                                                 {"kernel_log", fuzz_kernel_log},
+                                                 {"nccl_log", fuzz_nccl_log},
+                                                 {"netlink", fuzz_netlink},
+                                                 {"report", fuzz_report},
+                                                 {"yaml", fuzz_yaml}};
+  return all;
+}
+
+void feed(Reader reader, std::string_view bytes) {
+  try {
+    reader(bytes);
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+}  // namespace assay::test
