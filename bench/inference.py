@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 STREAMS = 2048
 STEP_MS = 10
 ROUNDS = 3
+PAIRS = 5
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[-2:]
 
 
@@ -36,6 +37,7 @@ class Load:
     requests: int
     input_tokens: int = 128
     output_tokens: int = 128
+    reuse: str = "pooled"
 
 
 @dataclass
@@ -72,7 +74,8 @@ def run_aiperf(options: argparse.Namespace, load: Load) -> Outcome:
         --concurrency {load.streams} --request-count {load.requests}
         --isl {load.input_tokens} --osl {load.output_tokens} --use-legacy-max-tokens
         --extra-inputs ignore_eos:true --extra-inputs temperature:0 --use-server-token-count
-        --no-gpu-telemetry --no-server-metrics --ui-type none"""
+        --no-gpu-telemetry --no-server-metrics --ui-type none
+        --connection-reuse-strategy {load.reuse}"""
     with tempfile.TemporaryDirectory() as folder:
         places = ["--tokenizer", options.tokenizer, "--artifact-dir", folder]
         cpu = cpu_seconds_of([str(options.aiperf), *flags.split(), *places])
@@ -121,7 +124,8 @@ def agreement(options: argparse.Namespace) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, LlamaServer(Path(folder), width=1024) as server:
         for thread in Path(f"/proc/{server.process.pid}/task").iterdir():
             os.sched_setaffinity(int(thread.name), {SERVER_CORE})
-        load = Load(server.url, streams=4, requests=48, input_tokens=4)
+        # It closes connections between requests, which aiperf would count as errors.
+        load = Load(server.url, streams=4, requests=32, input_tokens=4, reuse="never")
         first = run_assay(options, load)
         counted = server.counter("tokens_predicted_total")
         difference = abs(first.tokens - counted)
@@ -135,12 +139,12 @@ def agreement(options: argparse.Namespace) -> Iterator[Row]:
             return
         rounds = [
             [run(options, load).tokens_per_second for run in (run_assay, run_aiperf)]
-            for _ in range(ROUNDS)
+            for _ in range(PAIRS)
         ]
     print("  tokens/s in turns:", ", ".join(f"{a:.0f} / {b:.0f}" for a, b in rounds))
-    ours, theirs = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-    measured = f"{ours:.0f} / {theirs:.0f} tokens/s"
-    yield Row("throughput: distance from aiperf's", measured, abs(ours / theirs - 1), at_most=0.05)
+    # The server's own speed drifts, so each run is compared with its neighbour.
+    ratio = statistics.median(ours / theirs for ours, theirs in rounds)
+    yield Row("throughput: distance from aiperf's", f"{ratio:.3f}", abs(ratio - 1), at_most=0.05)
 
 
 def main() -> int:

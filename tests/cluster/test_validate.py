@@ -1,5 +1,6 @@
 """`assay validate` against a real control plane, with stand-ins for GPUs and operators."""
 
+import base64
 import json
 import signal
 import subprocess
@@ -9,8 +10,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from rigs import ssh_lab
 from rigs.gpu_cluster import add_node
-from rigs.product import ASSAY, environment, wait_until
+from rigs.pod_logs import after
+from rigs.product import ASSAY, environment, wait_until, write_tree
 from rigs.recipes import DYNAMO, TRAINING, ask, save
 
 NET, NVLS = "nccl-all-reduce-bw-net", "nccl-all-reduce-bw-nvls"
@@ -309,6 +312,29 @@ def test_a_floor_means_the_number_written(api, cluster, check, gbps, status):
         {"vpc.amazonaws.com/efa": "4"} if check == NET else {}
     )
     assert ("resourceClaims" in worker) == (check == NVLS)
+
+
+def test_the_launchers_key_opens_a_real_sshd(api, cluster, need):
+    """Runs a worker's own command, and connects as mpirun is told to."""
+    need(ssh_lab.why_unavailable())
+    judge(api, NVLS, "--no-cleanup")
+    worker, *_, launcher = cluster.stand_ins.started
+    namespace = worker["metadata"]["namespace"]
+    [secret] = api.items(f"/api/v1/namespaces/{namespace}/secrets")
+    api.must("kubectl", "delete", "namespace", namespace)
+    files = {
+        f"etc/assay-ssh/{name}": base64.b64decode(text) for name, text in secret["data"].items()
+    }
+    users = "root:x:0:0::/:/bin/sh\nsshd:x:901:65534::/:/bin/false\n"
+    write_tree(Path(), files | {"etc/passwd": users, "etc/shadow": "root:*:1::::::\n"})
+    Path("etc/assay-ssh/key").chmod(0o400)
+    serve = worker["spec"]["containers"][0]["command"][2].replace(
+        "/usr/sbin/sshd", str(ssh_lab.SSHD)
+    )
+    connect = after(launcher["spec"]["containers"][0]["command"], "plm_rsh_args")
+    script = f"""mount -t overlay none -o lowerdir=$PWD/etc:/etc /etc; mount -t tmpfs none /run
+        ({serve}) & ssh {connect} 127.0.0.1 echo reached"""
+    assert api.must("unshare", "-mpf", "--kill-child", "sh", "-ec", script) == "reached\n"
 
 
 def test_profiles_and_floors_by_shape(api, cluster):
