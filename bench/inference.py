@@ -116,6 +116,18 @@ def cost(options: argparse.Namespace) -> Iterator[Row]:
         yield Row("CPU per token / aiperf's", measured, ours_us / theirs_us, at_most=0.2)
 
 
+@contextmanager
+def busy_client_core() -> Iterator[None]:
+    """A busy neighbour slows the server's core. This fills the time that a tool leaves idle, so
+    that the server is as fast under the light one as under the heavy one."""
+    spin = ["taskset", "-c", str(CLIENT_CORE), "chrt", "--idle", "0", sys.executable]
+    with subprocess.Popen([*spin, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
+
+
 def agreement(options: argparse.Namespace) -> Iterator[Row]:
     if reason := LlamaServer.why_unavailable():
         sys.exit(reason)
@@ -137,10 +149,11 @@ def agreement(options: argparse.Namespace) -> Iterator[Row]:
         )
         if not options.aiperf:
             return
-        rounds = [
-            [run(options, load).tokens_per_second for run in (run_assay, run_aiperf)]
-            for _ in range(PAIRS)
-        ]
+        with busy_client_core():
+            rounds = [
+                [run(options, load).tokens_per_second for run in (run_assay, run_aiperf)]
+                for _ in range(PAIRS)
+            ]
     print("  tokens/s in turns:", ", ".join(f"{a:.0f} / {b:.0f}" for a, b in rounds))
     # The server's own speed drifts, so each run is compared with its neighbour.
     ratio = statistics.median(ours / theirs for ours, theirs in rounds)

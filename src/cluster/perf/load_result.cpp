@@ -36,9 +36,9 @@ LoadResult read_load_result(std::string_view log) {
   const std::size_t at = log.find(marker);
   const std::size_t start = log.rfind('{', at);
   if (at == std::string_view::npos || start == std::string_view::npos) {
-    constexpr std::size_t kQuotedBytes = 300;
+    constexpr std::size_t kLongestLastLine = 300;
     const std::string_view text = trim(log);
-    const std::string_view last_line = text.substr(text.rfind('\n') + 1, kQuotedBytes);
+    const std::string_view last_line = text.substr(text.rfind('\n') + 1, kLongestLastLine);
     throw InputError("the log holds no result of `assay inference`" +
                      (text.empty() ? "" : "; it ends: " + printable(last_line)));
   }
