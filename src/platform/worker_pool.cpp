@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -191,7 +192,9 @@ void WorkerPool::handle_frame(Worker& worker, char kind, std::string_view payloa
 }
 
 void WorkerPool::receive(Worker& worker) {
-  std::array<char, 65536> block{};
+  int pending = 0;
+  ioctl(worker.socket.get(), FIONREAD, &pending);
+  std::string block(std::max(pending, 1), '\0');
   const ssize_t size = recv(worker.socket.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
   if (size <= 0) {
@@ -214,9 +217,7 @@ void WorkerPool::receive(Worker& worker) {
 
 void WorkerPool::enforce_deadlines(Worker& worker) {
   const WorkerSpec& spec = worker.spec;
-  if (interrupted()) {
-    finish(worker, Absent{Cause::interrupted, "interrupted by a signal"});
-  } else if (!worker.waiting && now() - worker.last_heard > spec.silence_limit) {
+  if (!worker.waiting && now() - worker.last_heard > spec.silence_limit) {
     finish(worker, Absent{Cause::timed_out, strf("{} did not return within {:g} s", worker.doing,
                                                  spec.silence_limit.count())});
   } else if (!worker.waiting && now() - worker.started > spec.time_limit) {
@@ -233,10 +234,13 @@ bool WorkerPool::step() {
   if (requests.empty()) return false;
   poll(requests.data(), requests.size(), kStepMs);
 
+  // Read first, so that all that was sent before the signal is received below.
+  const bool stopping = interrupted();
   // By index, as a callback may start another worker.
   bool any_running = false;
   for (Id id = 0; id < workers_.size(); ++id) {
     if (running(id)) receive(*workers_[id]);
+    if (stopping) stop(id, Absent{Cause::interrupted, "interrupted by a signal"});
     if (running(id)) enforce_deadlines(*workers_[id]);
     any_running = any_running || running(id);
   }

@@ -5,6 +5,8 @@
 
 #include <csignal>
 
+#include "platform/interrupt.hpp"
+
 namespace assay {
 namespace {
 
@@ -65,6 +67,28 @@ TEST(WorkerPool, SilenceAndEndlessChatterBothTimeOut) {
   };
   EXPECT_THAT(run_worker(chatter, Seconds{20}, Seconds{0.1}).how,
               testing::HasSubstr("ran past its deadline"));
+}
+
+// Exits with the number of messages received. An interrupt lasts as long as its process.
+[[noreturn]] void interrupt_with_messages_unread() {
+  catch_interrupts();
+  int received = 0;
+  WorkerPool pool;
+  const auto body = [](const Channel& channel) {
+    for (int i = 0; i < 4; ++i) channel.send(std::string(30'000, 'x'));
+    kill(getppid(), SIGTERM);
+    pause();
+  };
+  pool.start({body, [&](std::string_view) { ++received; }, [](const std::optional<Absent>&) {},
+              Seconds{20}, Seconds{20}});
+  const Instant deadline = now() + Seconds{20};
+  while (!interrupted() && now() < deadline) pause_for(Seconds{0.001});
+  pool.run_to_end();
+  _exit(received);
+}
+
+TEST(WorkerPool, AnInterruptKeepsAllThatWasSentBeforeIt) {
+  EXPECT_EXIT(interrupt_with_messages_unread(), testing::ExitedWithCode(4), "");
 }
 
 }  // namespace
