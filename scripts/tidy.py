@@ -17,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "assay/tidy"
 TIDY = "clang-tidy-19"
+# The analyzer's usual depth would take most of a cold CI run.
+DEPTH = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000"]
 
 
 @functools.cache
@@ -72,7 +74,7 @@ def check(entry: dict[str, str], salt: str) -> bool:
             # It spends minutes walking GoogleTest's macros, on code that every run executes anyway.
             checks += ",-clang-analyzer-*"
         command[-1:] = [f"--config-file={ROOT}/.clang-tidy", f"--checks={checks}", str(batch)]
-    result = subprocess.run([*command, "--", *flags], capture_output=True, text=True)
+    result = subprocess.run([*command, "--", *flags, *DEPTH], capture_output=True, text=True)
     if result.returncode == 0:
         passed.touch()
     else:
@@ -88,7 +90,7 @@ def main() -> int:
         entries.append(entries[0] | {"file": left_out})
     CACHE.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
-    salt = version + content_hash(ROOT / ".clang-tidy")
+    salt = version + DEPTH[-1] + content_hash(ROOT / ".clang-tidy")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda entry: check(entry, salt), entries))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
