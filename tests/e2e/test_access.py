@@ -39,7 +39,7 @@ def validate(body, content):
         jsonschema.validate(body, content["application/json"]["schema"] | components)
 
 
-@pytest.mark.parametrize("role", ["", "node", "reader", "operator"])
+@pytest.mark.parametrize("role", ["", "node", "submitter", "reader", "operator"])
 def test_each_role_may_do_what_the_document_says_and_nothing_else(gate, role):
     answer = gate.submit(failed(1))
     gate.token = gate.make_token("operator")
@@ -82,13 +82,29 @@ def test_only_nodes_and_operators_submit_and_only_operators_change():
         if method == "post"
     }
     assert changing == {
-        "validate": ["node", "operator"],
-        "submitReport": ["node", "operator"],
+        "validate": ["node", "submitter", "operator"],
+        "submitReport": ["node", "submitter", "operator"],
         "overrideNode": ["operator"],
         "clearGpu": ["operator"],
     }
     public = {path for path, _, operation in OPERATIONS if not operation["x-roles"]}
     assert public == {"/", "/web/{id}", "/healthz", "/openapi.json"}
+
+
+def test_a_given_secret_is_registered_once_and_stays_revoked(gate):
+    secret = "s" * 32
+
+    def register(text, role="submitter"):
+        flags = ["--role", role, "--name", "nodes", "--secret-file", "-", "--store", gate.store]
+        return run(GATE, "token", "create", *flags, stdin=text).code
+
+    assert [register(secret[1:]), register(secret), register(secret + "\n")] == [2, 0, 0]
+    assert register(secret, "operator") == 2
+    assert [gate.request("/validate", healthy(n), token=secret)[0] for n in (1, 2)] == [200, 200]
+    [token] = run(GATE, "token", "list", "--store", gate.store, "--json", "-").json["tokens"]
+    run(GATE, "token", "revoke", token["id"], "--store", gate.store)
+    assert register(secret) == 0
+    assert gate.request("/validate", healthy(3), token=secret)[0] == 401
 
 
 def test_a_nodes_token_submits_for_that_node_alone(gate):

@@ -174,7 +174,7 @@ def test_nodes_are_paged_and_odd_names_stay_text(gate):
         ("/validate", None, 405, "POST"),
         ("/v1/nodes?limit=0", None, 400, "limit"),
         ("/v1/nodes/%zz", None, 400, "escape"),
-        ("/v1/nodes/%ff", None, 400, "UTF-8"),
+        ("/v1/nodes/%ff", None, 400, "printable"),
         ("/v1/nodes?decison=HOLD", None, 400, "did you mean 'decision'?"),
         ("/v1/nodes/a/override", b'{"decision": "HOLD"}', 400, "'reason' is missing"),
         ("/v1/nodes/a/override", b'{"decision": "OK", "reason": "x"}', 400, "decision: unknown"),
