@@ -1,6 +1,5 @@
 #include "cli/cluster_flags.hpp"
 #include "cli/flags.hpp"
-#include "cli/show.hpp"
 #include "cli/verbs.hpp"
 #include "cluster/kube/placement.hpp"
 #include "core/format.hpp"

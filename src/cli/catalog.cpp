@@ -1,5 +1,4 @@
 #include "cli/cluster_flags.hpp"
-#include "cli/show.hpp"
 #include "cli/verbs.hpp"
 #include "cluster/validate/lint.hpp"
 #include "core/format.hpp"

@@ -5,11 +5,8 @@
 #include "cluster/recipe/query.hpp"
 #include "core/yaml.hpp"
 #include "platform/files.hpp"
-#include "platform/terminal.hpp"
 
 namespace assay::cli {
-
-void tell(const std::string& text) { Terminal::err().line(printable(text)); }
 
 void CatalogFlags::add_to(Command& command) {
   command.option({"--catalog", "DIR", "A catalog to use in place of the built-in one"}, catalog);

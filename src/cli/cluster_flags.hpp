@@ -6,6 +6,7 @@
 #include "cluster/kube/scratch.hpp"
 #include "cluster/recipe/catalog_files.hpp"
 #include "platform/command_line.hpp"
+#include "platform/terminal.hpp"
 
 namespace assay {
 struct GateAddress;
@@ -53,8 +54,5 @@ struct MaxAgeFlag {
   void add_to(Command& command);
   cluster::GateRecord read(const GateAddress& gate) const;
 };
-
-// One line on standard error.
-void tell(const std::string& text);
 
 }  // namespace assay::cli

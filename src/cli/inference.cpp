@@ -59,7 +59,7 @@ perf::LoadPlan plan_of(const InferenceVerb& flags) {
   if (!plan.ca_file.empty() && !path_exists(plan.ca_file)) {
     throw InputError("--ca-file: there is no " + plan.ca_file);
   }
-  plan.progress = [](const std::string& text) { Terminal::err().line(printable(text)); };
+  plan.progress = tell;
   return plan;
 }
 

@@ -47,10 +47,6 @@ Colour colour_of(Decision decision) {
   return kColours.at(static_cast<std::size_t>(decision));
 }
 
-Terminal terminal_beside(const std::string& json_path) {
-  return json_path == "-" ? Terminal::err() : Terminal::out();
-}
-
 void show_findings(const std::vector<Finding>& findings, const Terminal& terminal) {
   const std::vector<Finding> rows = with_like_gpus_joined(findings);
   const std::size_t subject_width = widest(rows, &Finding::subject);

@@ -5,9 +5,6 @@
 
 namespace assay::cli {
 
-// Standard output, unless the JSON goes there.
-Terminal terminal_beside(const std::string& json_path);
-
 Colour colour_of(Decision decision);
 
 void show_findings(const std::vector<Finding>& findings, const Terminal& terminal);

@@ -2,7 +2,6 @@
 
 #include "cli/cluster_flags.hpp"
 #include "cli/flags.hpp"
-#include "cli/show.hpp"
 #include "cli/verbs.hpp"
 #include "cluster/kube/placement.hpp"
 #include "cluster/recipe/catalog.hpp"

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "core/format.hpp"
+#include "core/text.hpp"
 #include "platform/host.hpp"
 
 namespace assay {
@@ -47,5 +48,11 @@ void Terminal::put(std::string_view text) const {
     if (written > 0) text.remove_prefix(written);
   }
 }
+
+Terminal terminal_beside(const std::string& json_path) {
+  return json_path == "-" ? Terminal::err() : Terminal::out();
+}
+
+void tell(const std::string& text) { Terminal::err().line(printable(text)); }
 
 }  // namespace assay

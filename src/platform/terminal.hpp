@@ -34,4 +34,9 @@ class Terminal {
   std::size_t drawn_lines_ = 0;
 };
 
+// Standard output, unless the JSON goes there.
+Terminal terminal_beside(const std::string& json_path);
+// One line of any text on standard error.
+void tell(const std::string& text);
+
 }  // namespace assay

@@ -15,7 +15,8 @@ constexpr const char* kAction =
 int middle_of(const Histogram& histogram, std::int64_t total) {
   std::int64_t seen = 0;
   for (const auto& [bucket, gpus] : histogram) {
-    if (2 * (seen += gpus) > total) return bucket;
+    seen += gpus;
+    if (2 * seen > total) return bucket;
   }
   return 0;
 }

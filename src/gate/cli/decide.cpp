@@ -49,7 +49,7 @@ void add_try_policy(CommandLine& line) {
   command.on_run([flags] {
     const rules::Policy policy = rules::parse_policy(flags->policy.text());
     const Trial trial = try_policy(*flags->store.open(), policy, flags->all);
-    const Terminal terminal = flags->json == "-" ? Terminal::err() : Terminal::out();
+    const Terminal terminal = terminal_beside(flags->json);
     for (const ChangedDecision& change : trial.changes) {
       terminal.line(printable(strf("{}: {} -> {}: {}", change.node_id, name_of(change.before),
                                    name_of(change.after), change.reason)));

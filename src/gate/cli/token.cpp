@@ -71,7 +71,7 @@ int create(const TokenVerb& flags) {
 
 int list(const TokenVerb& flags) {
   const std::vector<Token> tokens = list_tokens(*flags.store.open());
-  const Terminal terminal = flags.json == "-" ? Terminal::err() : Terminal::out();
+  const Terminal terminal = terminal_beside(flags.json);
   for (const Token& token : tokens) {
     terminal.line(strf("{}  {:8}  {}  {}{}", token.id, name_of(token.role),
                        format_timestamp(token.made_at), printable(token.name),
