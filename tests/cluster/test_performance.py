@@ -1,0 +1,105 @@
+"""The NCCL and inference checks: floors, profiles and causes."""
+
+import base64
+from pathlib import Path
+
+import pytest
+
+from rigs import ssh_lab
+from rigs.pod_logs import after
+from rigs.product import write_tree
+from rigs.validating import NET, NVLS, expect, judge, recipe_with
+
+
+def test_each_nvlink_domain_has_its_own_run(api, cluster):
+    with cluster.holding(*cluster.add_gpu_node("gpu-3"), *cluster.add_gpu_node("gpu-4")):
+        api.must("kubectl", "label", "node", "gpu-3", "gpu-4", "nvidia.com/gpu.clique=b.1")
+        status, text = judge(api, NVLS, "-n", "named")
+    assert (status, text.count("841 GB/s over 2 nodes")) == ("passed", 2), text
+
+
+@pytest.mark.parametrize(
+    ("check", "gbps", "status"),
+    [
+        (NVLS, 841, "passed"),
+        (NVLS, 700, "passed"),
+        (NVLS, 699, "failed"),
+        (NET, 44, "passed"),
+        (NET, 39.9, "failed"),
+    ],
+)
+def test_a_floor_means_the_number_written(api, cluster, check, gbps, status):
+    cluster.stand_ins.gbps = dict.fromkeys(["net", "nvls"], gbps)
+    expect(judge(api, check), status, f"{gbps} GB/s over 2 nodes")
+    worker = cluster.stand_ins.started[0]["spec"]
+    limits = worker["containers"][0]["resources"]["limits"]
+    assert limits == {"nvidia.com/gpu": "4"} | (
+        {"vpc.amazonaws.com/efa": "4"} if check == NET else {}
+    )
+    assert ("resourceClaims" in worker) == (check == NVLS)
+
+
+def test_the_launchers_key_opens_a_real_sshd(api, cluster, need):
+    """Runs a worker's own command, and connects as mpirun is told to."""
+    need(ssh_lab.why_unavailable())
+    judge(api, NVLS, "--no-cleanup")
+    worker, *_, launcher = cluster.stand_ins.started
+    namespace = worker["metadata"]["namespace"]
+    [secret] = api.items(f"/api/v1/namespaces/{namespace}/secrets")
+    api.must("kubectl", "delete", "namespace", namespace)
+    files = {
+        f"etc/assay-ssh/{name}": base64.b64decode(text) for name, text in secret["data"].items()
+    }
+    users = "root:x:0:0::/:/bin/sh\nsshd:x:901:65534::/:/bin/false\n"
+    write_tree(Path(), files | {"etc/passwd": users, "etc/shadow": "root:*:1::::::\n"})
+    Path("etc/assay-ssh/key").chmod(0o400)
+    serve = worker["spec"]["containers"][0]["command"][2].replace(
+        "/usr/sbin/sshd", str(ssh_lab.SSHD)
+    )
+    connect = after(launcher["spec"]["containers"][0]["command"], "plm_rsh_args")
+    script = f"""mount -t overlay none -o lowerdir=$PWD/etc:/etc /etc; mount -t tmpfs none /run
+        ({serve}) & ssh {connect} 127.0.0.1 echo reached"""
+    assert api.must("unshare", "-mpf", "--kill-child", "sh", "-ec", script) == "reached\n"
+
+
+def test_profiles_and_floors_by_shape(api, cluster):
+    recipe = recipe_with(NET)
+    constraints = recipe["validation"]["performance"]["constraints"]
+    constraints.append({"name": f"{NET}@4GPU", "value": ">= 45"})
+    expect(judge(api, recipe), "failed", "the floor is 45")
+    constraints.append({"name": f"{NET}@p6e-gb300.36xlarge", "value": ">= 43"})
+    expect(judge(api, recipe), "passed", "the floor is 43")
+    constraints[:] = [each for each in constraints if "profile" not in each["name"]]
+    expect(judge(api, recipe), "other", "no benchmark profile gb300/eks")
+
+    plain = [("nccl-all-reduce-bw", ">= 300"), ("nccl-benchmark-profile", "h100/eks")]
+    recipe["validation"]["performance"] = {
+        "checks": [plain[0][0]],
+        "constraints": [{"name": n, "value": v} for n, v in plain],
+    }
+    expect(judge(api, recipe), "failed", "the floor is 300")
+    cluster.stand_ins.gbps["net"] = 310
+    expect(judge(api, recipe), "passed", "310 GB/s")
+
+
+def test_a_slow_run_is_narrowed_to_its_node(api, cluster):
+    with cluster.holding(*(path for i in range(3, 9) for path in cluster.add_gpu_node(f"gpu-{i}"))):
+        cluster.stand_ins.slow_nodes = {"gpu-6"}
+        status, text = judge(api, NET)
+    summary = text.splitlines()[-1]
+    assert status == "failed" and summary.count("gpu-") == 1 and "gpu-6" in summary, text
+
+
+@pytest.mark.parametrize(
+    ("serving", "status", "text"),
+    [
+        ({}, "passed", "82000 tokens/s, first token in 700 ms at p99, from 512 streams"),
+        ({512: (20_769, 33_320)}, "failed", "the frontend is swamped"),
+        ({512: (30_000, 900), 256: (29_000, 500)}, "failed", "the workers are the limit"),
+        ({512: (82_000, 2001)}, "failed", "inference_ttft"),
+    ],
+)
+def test_inference(api, cluster, serving, status, text):
+    cluster.stand_ins.serving = serving
+    expect(judge(api, "inference-perf"), status, text)
+    assert cluster.stand_ins.started[0]["spec"]["services"]["VllmDecodeWorker"]["replicas"] == 4
