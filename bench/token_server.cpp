@@ -82,6 +82,7 @@ struct Client {
 
 Descriptor listen_on_loopback() {
   Descriptor listener{socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)};
+  if (!listener.valid()) throw_errno("cannot open a socket");
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);

@@ -73,9 +73,10 @@ TEST(Nccl, TheSlowestOfSeveralRunsCounts) {
 }
 
 TEST(Nccl, WrongValuesFailWhereverTheyShow) {
+  const std::string in_a_row =
+      kNamed + start() + row(1024, "9", "1e+06") + row(kLargest, "9") + kSummary;
   for (const std::string& log :
-       {replaced(run(), "0 OK", "3 FAILED"),
-        kNamed + start() + row(1024, "9", "1e+06") + row(kLargest, "9") + kSummary,
+       {replaced(run(), "0 OK", "3 FAILED"), in_a_row,
         run() + replaced(replaced(run(), "all_reduce", "alltoall"), "0 OK", "1 FAILED")}) {
     EXPECT_THAT(complaints(log), ElementsAre("FAIL nccl_values")) << log;
   }

@@ -16,8 +16,8 @@ using testing::Pair;
 
 class StoreContract : public WithStore {
  protected:
-  bool write(const std::string& name, Write change) {
-    return store->commit({{{{group, name}, std::move(change)}}});
+  bool write(const std::string& name, const Write& change) {
+    return store->commit({{{{group, name}, change}}});
   }
 
   std::string read(const std::string& name) {

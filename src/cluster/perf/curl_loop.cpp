@@ -21,9 +21,9 @@ constexpr std::size_t kSlotsPerGroup = 64;
 // Looked up once: some of these are called for every token.
 struct Libcurl {
   SharedLibrary library{"libcurl.so.4"};
+  // NOLINTBEGIN(bugprone-macro-parentheses)
 #define CURL_MEMBER(name) \
   decltype(curl_##name)* name = library.require<decltype(curl_##name)>("curl_" #name)
-  // NOLINTBEGIN(bugprone-macro-parentheses)
   CURL_MEMBER(global_init);
   CURL_MEMBER(easy_init);
   CURL_MEMBER(easy_setopt);

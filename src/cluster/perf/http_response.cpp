@@ -86,9 +86,11 @@ HttpResponse::Part HttpResponse::after_headers() {
 }
 
 HttpResponse::Part HttpResponse::after_chunk_size(std::string_view line) {
-  const char* last = line.data() + line.size();
-  const auto [end, error] = std::from_chars(line.data(), last, bytes_left_, 16);
-  if (error != std::errc{} || (end != last && *end != ';' && *end != ' ')) return Part::invalid;
+  const auto [end, error] =
+      std::from_chars(line.data(), line.data() + line.size(), bytes_left_, 16);
+  line.remove_prefix(end - line.data());
+  if (error != std::errc{} || !(line.empty() || line[0] == ';' || line[0] == ' '))
+    return Part::invalid;
   return bytes_left_ > 0 ? Part::chunk : Part::trailers;
 }
 

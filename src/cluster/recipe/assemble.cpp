@@ -67,8 +67,7 @@ Recipe assemble(Value merged, const Value& metadata, const Criteria& criteria,
     ref = filled(std::move(ref), entry, files);
   }
   for (Value& phase : merged.child("validation").children()) {
-    const std::string name = phase.key();
-    merged.child("validation").set(name, in_order(phase, kPhaseFields));
+    merged.child("validation").set(phase.key(), in_order(phase, kPhaseFields));
   }
   merged.set("validation", in_order(merged["validation"], kPhases));
 

@@ -45,7 +45,7 @@ Value with_values(const Recipe& recipe, const CatalogFiles& files) {
   return root;
 }
 
-const Value& select(const Value& root, std::string_view selector) {
+Value select(const Value& root, std::string_view selector) {
   if (selector.starts_with('.')) selector.remove_prefix(1);
   if (selector.empty()) return root;
   if (!root.is_map())

@@ -8,7 +8,7 @@ namespace assay::cluster {
 Value with_values(const Recipe& recipe, const CatalogFiles& files);
 
 // Follows a dotted path through maps, whose keys may hold dots. Throws InputError.
-const Value& select(const Value& root, std::string_view selector);
+Value select(const Value& root, std::string_view selector);
 
 struct Leaf {
   std::string path;
