@@ -16,7 +16,7 @@ from pathlib import Path
 
 from rigs.listener import Listener
 from rigs.nodes import failed, healthy, held, name
-from rigs.product import BUILD, DEMO_POLICY, GATE, Gate, run, why_no_namespaces
+from rigs.product import BUILD, DEMO_POLICY, GATE, Gate, run, wait_until, why_no_namespaces
 
 
 def contract(store, tests):
@@ -95,12 +95,15 @@ def test_no_acknowledged_report_is_lost_or_doubled_by_kill_9(tmp_path):
         with Gate(tmp_path, DEMO_POLICY) as gate, ThreadPoolExecutor(8) as pool:
             # What got no answer is sent again, whether or not it had been stored.
             first = unanswered or [next(numbers) for _ in range(8)]
+            enough = len(acknowledged) + 5
             senders = [pool.submit(submit_until_killed, gate, number) for number in first]
-            time.sleep(dice.uniform(0.02, 0.15))
-            gate.process.kill()
+            try:
+                wait_until(lambda enough=enough: len(acknowledged) >= enough, "answers")
+                time.sleep(dice.uniform(0, 0.1))
+            finally:
+                gate.process.kill()
             unanswered = [sender.result() for sender in senders]
 
-    assert len(acknowledged) > 200
     stored = exported_ids(gate.store)
     assert set(stored.values()) == {1}
     assert set(acknowledged) <= set(stored) <= set(acknowledged) | set(map(str, unanswered))
