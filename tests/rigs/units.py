@@ -6,6 +6,8 @@ import shutil
 
 from rigs.product import BUILD, run
 
+SYSTEMD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 
 def verify(unit, folder):
     """systemd's complaints. It looks only in system folders, so our programs get full paths."""
@@ -38,4 +40,4 @@ def as_script(unit):
         for key, value in settings
         if key.startswith("Exec")
     ]
-    return "\n".join(["set -ae", *lines])
+    return "\n".join(["set -ae", f"PATH={SYSTEMD_PATH}", *lines])
