@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 
@@ -221,8 +222,8 @@ void WorkerPool::enforce_deadlines(Worker& worker) {
     finish(worker, Absent{Cause::timed_out, strf("{} did not return within {:g} s", worker.doing,
                                                  spec.silence_limit.count())});
   } else if (!worker.waiting && now() - worker.started > spec.time_limit) {
-    finish(worker, Absent{Cause::timed_out, strf("{} ran past its deadline of {:.0f} s",
-                                                 worker.doing, spec.time_limit.count())});
+    finish(worker, Absent{Cause::timed_out, strf("{} ran past its deadline of {:g} s", worker.doing,
+                                                 std::round(spec.time_limit.count() * 10) / 10)});
   }
 }
 

@@ -267,7 +267,7 @@ def test_a_failed_node_leaves_evidence(tmp_path):
     assert Path("nvidia-smi-q.txt").read_text() == "asked -q\n"
     assert "\n1,yes,Stand-in H100,1001," in Path("serials.csv").read_text()
     summary = Path("summary.txt").read_text()
-    assert "FAIL GPU 1 sram" in summary and "lspci did not return within 1 s" in summary
+    assert "FAIL GPU 1 sram" in summary and "lspci ran past its deadline of 1 s" in summary
     assert json.loads(Path("report.json").read_text()) == result.json
 
 

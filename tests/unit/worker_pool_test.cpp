@@ -66,7 +66,7 @@ TEST(WorkerPool, SilenceAndEndlessChatterBothTimeOut) {
     for (;;) channel.doing("chatter");
   };
   EXPECT_THAT(run_worker(chatter, Seconds{20}, Seconds{0.1}).how,
-              testing::HasSubstr("ran past its deadline"));
+              testing::HasSubstr("ran past its deadline of 0.1 s"));
 }
 
 // Exits with the number of messages received. An interrupt lasts as long as its process.
