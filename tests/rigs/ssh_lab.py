@@ -1,6 +1,7 @@
 """A controller and hosts that run real sshd, in namespaces on one bridge."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -85,7 +86,7 @@ class SshLab:
         settings = {
             "ANSIBLE_SSH_ARGS": f"{options} -o ControlMaster=auto -o ControlPersist=3",
             "ANSIBLE_HOME": str(self.folder / "ansible"),
-            "ANSIBLE_SSH_CONTROL_PATH": "/tmp/assay-lab-%%C",
+            "ANSIBLE_SSH_CONTROL_PATH": f"/tmp/assay-lab-{os.getpid()}-%%C",
             "ANSIBLE_REMOTE_TMP": "/var/tmp/ansible",
             "ANSIBLE_ASYNC_DIR": "/var/tmp/ansible-async",
             "ANSIBLE_PIPELINING": "1",
