@@ -3,7 +3,7 @@
 int main(int argc, char** argv) {
   using namespace assay::cli;
   assay::CommandLine line{"assay", "Finds out whether a GPU node is fit for production.",
-                          "assay onboard --endpoint http://127.0.0.1:8080"};
+                          "assay onboard --endpoint http://127.0.0.1:8080", std::span(argv, argc)};
   add_onboard(line);
   add_health(line);
   add_burn(line);
@@ -24,5 +24,5 @@ int main(int argc, char** argv) {
   add_admit(line);
   add_nccl(line);
   add_inference(line);
-  return line.run(argc, argv);
+  return line.run();
 }

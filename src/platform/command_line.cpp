@@ -43,14 +43,16 @@ void add_number(CLI::App& app, const Command::Text& text, Number& value, Number 
 // The analyzer takes the shared_ptr inside CLI11's callbacks for a leak.
 // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
-  app_->add_flag(name, value, help);
+  if (app_ != nullptr) app_->add_flag(name, value, help);
 }
 
 void Command::option(const Text& text, std::string& value) {
+  if (app_ == nullptr) return;
   describe_option(*app_->add_option(text.name, value, text.help)->capture_default_str(), text);
 }
 
 void Command::option(const Text& text, std::vector<std::string>& values) {
+  if (app_ == nullptr) return;
   CLI::Option& option = *app_->add_option(text.name, values, text.help);
   // A flag takes one value each time, and leaves the next word to a positional argument.
   if (text.name.starts_with('-')) option.allow_extra_args(false);
@@ -58,28 +60,32 @@ void Command::option(const Text& text, std::vector<std::string>& values) {
 }
 
 void Command::option(const Text& text, double& value, double lowest, double highest) {
-  add_number(*app_, text, value, lowest, highest);
+  if (app_ != nullptr) add_number(*app_, text, value, lowest, highest);
 }
 
 void Command::option(const Text& text, int& value, int lowest, int highest) {
-  add_number(*app_, text, value, lowest, highest);
+  if (app_ != nullptr) add_number(*app_, text, value, lowest, highest);
 }
 
 Command Command::add(const std::string& verb, const std::string& summary,
                      const std::string& example) {
+  if (app_ == nullptr) return *this;
   app_->require_subcommand(1);
   CLI::App& command = *app_->add_subcommand(verb, summary);
   command.require_subcommand(0, 0)->footer(strf("Example: {}\n{}", example, kExitCodes));
-  return {command, *exit_code_};
+  const auto words = line_->arguments_;
+  const bool named = std::find(words.begin(), words.end(), verb) != words.end();
+  return {named ? &command : nullptr, *line_};
 }
 
 void Command::on_run(std::function<int()> action) {
-  app_->callback([exit_code = exit_code_, action = std::move(action)] { *exit_code = action(); });
+  if (app_ == nullptr) return;
+  app_->callback([line = line_, action = std::move(action)] { line->exit_code_ = action(); });
 }
 
 CommandLine::CommandLine(const std::string& program, const std::string& summary,
-                         const std::string& example)
-    : app_(std::make_unique<CLI::App>(summary, program)) {
+                         const std::string& example, std::span<char*> arguments)
+    : arguments_(arguments), app_(std::make_unique<CLI::App>(summary, program)) {
   app_->set_version_flag("--version", strf("{} {}", program, version()));
   app_->require_subcommand(1);
   app_->footer(strf("Example: {}\n{}", example, kExitCodes));
@@ -91,22 +97,22 @@ CommandLine::~CommandLine() = default;
 
 Command CommandLine::add(const std::string& verb, const std::string& summary,
                          const std::string& example) {
-  return Command{*app_, exit_code_}.add(verb, summary, example);
+  return Command{app_.get(), *this}.add(verb, summary, example);
 }
 
-int CommandLine::run(int argc, char** argv) {
+int CommandLine::run() {
   std::string problem;
   try {
-    app_->parse(argc, argv);
+    app_->parse(static_cast<int>(arguments_.size()), arguments_.data());
     return exit_code_;
   } catch (const CLI::Success& request) {
     return app_->exit(request);
   } catch (const CLI::ParseError& error) {
     problem = strf("{}; see --help", error.what());
-    if (app_->get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
+    if (app_->get_subcommands().empty() && arguments_.size() > 1 && arguments_[1][0] != '-') {
       std::vector<std::string> verbs;
       for (const auto* verb : app_->get_subcommands({})) verbs.push_back(verb->get_name());
-      problem = unknown_word("command", argv[1], verbs);
+      problem = unknown_word("command", arguments_[1], verbs);
     }
   } catch (const std::exception& error) {
     problem = error.what();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,11 @@ class App;
 
 namespace assay {
 
+class CommandLine;
+
 // One verb's flags. A thin face on CLI11, whose header takes too long to compile in every verb.
 // Values are written through the references, which must outlive CommandLine::run.
+// A verb that the arguments do not name gets no flags: declaring them all takes over 1 ms.
 class Command {
  public:
   struct Text {
@@ -23,8 +27,6 @@ class Command {
     std::string environment_variable;
     bool required = false;
   };
-
-  Command(CLI::App& app, int& exit_code) : app_(&app), exit_code_(&exit_code) {}
 
   void flag(const std::string& name, bool& value, const std::string& help);
   void option(const Text& text, std::string& value);
@@ -37,22 +39,29 @@ class Command {
   void on_run(std::function<int()> action);
 
  private:
-  CLI::App* app_;
-  int* exit_code_;
+  friend class CommandLine;
+  Command(CLI::App* app, CommandLine& line) : app_(app), line_(&line) {}
+
+  CLI::App* app_;  // null if this verb cannot be the one that runs
+  CommandLine* line_;
 };
 
 class CommandLine {
  public:
-  CommandLine(const std::string& program, const std::string& summary, const std::string& example);
+  CommandLine(const std::string& program, const std::string& summary, const std::string& example,
+              std::span<char*> arguments);
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();
 
   Command add(const std::string& verb, const std::string& summary, const std::string& example);
   // Runs the chosen verb. Bad usage and any exception give a message and exit code 2.
-  int run(int argc, char** argv);
+  int run();
 
  private:
+  friend class Command;
+
+  std::span<char*> arguments_;
   std::unique_ptr<CLI::App> app_;
   int exit_code_ = 0;
 };
