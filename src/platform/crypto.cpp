@@ -22,8 +22,9 @@ const unsigned char* raw(std::string_view bytes) {
 unsigned char* raw(std::string& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
 
 std::string hex(const Digest& digest) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;
-  for (const unsigned char byte : digest) text += strf("{:02x}", byte);
+  for (const unsigned char byte : digest) text += {kDigits[byte >> 4], kDigits[byte & 0xF]};
   return text;
 }
 
@@ -38,9 +39,15 @@ std::string field(std::string_view bytes) {
 
 std::string sha256(std::string_view bytes) {
   Digest digest{};
-  if (SHA256(raw(bytes), bytes.size(), digest.data()) == nullptr) {
-    throw std::runtime_error("OpenSSL has no SHA-256");
-  }
+  // OpenSSL 3 deprecates these for calls that first load its configuration and every algorithm,
+  // which takes 2 ms: longer than hashing a whole bundle.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  SHA256_CTX state{};
+  SHA256_Init(&state);
+  SHA256_Update(&state, bytes.data(), bytes.size());
+  SHA256_Final(digest.data(), &state);
+#pragma GCC diagnostic pop
   return hex(digest);
 }
 
