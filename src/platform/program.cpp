@@ -99,7 +99,6 @@ Reading<ProgramResult> run_program(const std::vector<std::string>& command, Seco
                       result.exit_code = parse_number<int>(content).value_or(1);
                   },
               .on_end = [&](const std::optional<Absent>& reason) { stopped = reason; },
-              .silence_limit = Seconds::max(),
               .time_limit = time_limit});
   pool.run_to_end();
   if (stopped) return *stopped;

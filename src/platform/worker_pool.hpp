@@ -38,7 +38,7 @@ struct WorkerSpec {
   // These run in the parent. `on_end` gets nothing if the body returned.
   std::function<void(std::string_view)> on_message;
   std::function<void(const std::optional<Absent>&)> on_end;
-  Seconds silence_limit{};
+  Seconds silence_limit = Seconds::max();
   Seconds time_limit{};
 };
 

@@ -25,7 +25,6 @@ void start(WorkerPool& pool, const std::string& target, Reading<T>& answer, Ask 
                   [&answer](const std::optional<Absent>& reason) {
                     if (reason) answer = *reason;
                   },
-              .silence_limit = Seconds::max(),
               .time_limit = kProbeLimit});
 }
 
