@@ -9,10 +9,12 @@ import sys
 import time
 from pathlib import Path
 
-ROUNDS = 15
+ROUNDS = 40
 
 
 def seconds(command: list[str]) -> float:
+    # assay does not wait for its workers to be gone, and their exit must not slow the other side.
+    time.sleep(0.1)
     start = time.monotonic()
     subprocess.run(command, stdout=subprocess.DEVNULL)
     return time.monotonic() - start

@@ -116,6 +116,14 @@ def test_no_working_driver_or_no_gpu_is_held(nvml, command):
     assert any(check.get("unmeasured") for check in result.json["checks"])
 
 
+@pytest.mark.parametrize("mishap", ["15", "hang", "crash"])
+def test_a_first_gpu_that_cannot_be_opened_hides_no_other(mishap):
+    result = health(f"count=3 0.nvmlDeviceGetHandleByIndex_v2={mishap}", "--driver-timeout", "2")
+    assert result.json["readings"]["health"]["gpu_count"] == 3
+    assert {subject for subject, _, _ in problems(result)} == {"GPU 0"}
+    assert result.check("inforom", "GPU 2")["status"] == "PASS"
+
+
 def test_a_missing_gpu_is_noticed():
     assert health("count=7", "--expect-gpus", "8").check("gpu_count")["detail"] == "expected 8"
 

@@ -14,41 +14,47 @@
 namespace assay {
 namespace {
 
-struct Inventory {
+// What one GPU's worker has read so far.
+struct Progress {
   Reading<std::string> driver_version;
   Reading<int> gpu_count;
-  ASSAY_FIELDS(driver_version, gpu_count)
+  GpuHealth gpu;
+  ASSAY_FIELDS(driver_version, gpu_count, gpu)
 };
 
-// A worker that fills a `State` through NVML. The parent's copy is brought up to date before every
-// call, so it holds all that was read when a call hangs.
-template <class State, class Fill>
-WorkerSpec nvml_worker(State& state, std::optional<Absent>& stopped, Seconds timeout, Fill fill) {
-  return {.body =
-              [&state, fill](const Channel& channel) {
-                const Nvml nvml{[&](std::string_view function) {
-                  channel.send(to_json(state));
-                  channel.doing(function);
-                }};
-                fill(nvml, state);
-                channel.send(to_json(state));
-              },
-          .on_message = [&state](std::string_view message) { state = from_json<State>(message); },
-          .on_end = [&stopped](const std::optional<Absent>& reason) { stopped = reason; },
-          .silence_limit = timeout,
-          .time_limit = 4 * timeout};
-}
-
-void take_inventory(const Nvml& nvml, Inventory& inventory) {
+void take_inventory(const Nvml& nvml, Progress& progress) {
   constexpr unsigned kSize = NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE;
   std::array<char, kSize + 1> version{};
   const NvmlStatus status = ASSAY_NVML(nvml, nvmlSystemGetDriverVersion, version.data(), kSize);
-  inventory.driver_version = status.then(std::string{version.data()});
+  progress.driver_version = status.then(std::string{version.data()});
 
   unsigned count = 0;
   ASSAY_NVML(nvml, nvmlDeviceGetCount_v2, &count).require();
   if (count > kMaxGpus) throw Unavailable(Cause::error, "the driver counts too many GPUs");
-  inventory.gpu_count = static_cast<int>(count);
+  progress.gpu_count = static_cast<int>(count);
+}
+
+// The parent's copy is brought up to date before every call, so it holds all that was read when a
+// call hangs. The first GPU's worker also counts them, which saves loading the driver once more.
+void read_in_worker(const Channel& channel, Progress& progress) {
+  const Nvml nvml{[&](std::string_view function) {
+    channel.send(to_json(progress));
+    channel.doing(function);
+  }};
+  const int index = progress.gpu.identity.index;
+  if (index == 0) take_inventory(nvml, progress);
+  if (!progress.gpu_count.is(0)) GpuReader{nvml, index}.read(progress.gpu);
+  channel.send(to_json(progress));
+}
+
+WorkerSpec gpu_worker(Progress& progress, Seconds timeout) {
+  return {
+      .body = [&progress](const Channel& channel) { read_in_worker(channel, progress); },
+      .on_message =
+          [&progress](std::string_view message) { progress = from_json<Progress>(message); },
+      .on_end = [&progress](const std::optional<Absent>& reason) { progress.gpu.stopped = reason; },
+      .silence_limit = timeout,
+      .time_limit = 4 * timeout};
 }
 
 Reading<KernelLog> events_of(const Reading<LogText>& text) {
@@ -77,34 +83,30 @@ HealthReadings import_dump(const LogText& dump) {
 
 HealthReadings read_gpus(Seconds driver_timeout) {
   HealthReadings health{.measured_at = wall_clock()};
-  std::deque<GpuHealth> gpus;
+  std::deque<Progress> workers;
   WorkerPool pool;
   // A worker for each GPU, so that one that hangs cannot hide the others.
-  const auto start_next_gpu = [&] {
-    GpuHealth& gpu = gpus.emplace_back();
-    gpu.identity.index = static_cast<int>(gpus.size()) - 1;
-    pool.start(
-        nvml_worker(gpu, gpu.stopped, driver_timeout, [](const Nvml& nvml, GpuHealth& state) {
-          GpuReader{nvml, state.identity.index}.read(state);
-        }));
+  const auto start_next = [&] {
+    Progress& progress = workers.emplace_back();
+    progress.gpu.identity.index = static_cast<int>(workers.size()) - 1;
+    return pool.start(gpu_worker(progress, driver_timeout));
   };
 
-  Inventory inventory;
-  std::optional<Absent> stopped;
-  const auto counter = pool.start(nvml_worker(inventory, stopped, driver_timeout, take_inventory));
-  // Loading the driver is much of the time, so the first GPU does not wait to be counted.
-  start_next_gpu();
-  while (pool.running(counter)) pool.step();
-  if (stopped) inventory.gpu_count = *stopped;
-  if (stopped && !inventory.driver_version.known()) inventory.driver_version = *stopped;
-  health.driver_version = inventory.driver_version;
-  health.gpu_count = inventory.gpu_count;
+  const auto counter = start_next();
+  const Progress& first = workers.front();
+  while (pool.running(counter) && !first.gpu_count.known()) pool.step();
+  health.driver_version = first.driver_version;
+  health.gpu_count = first.gpu_count;
+  if (const auto& stopped = first.gpu.stopped; stopped && !first.gpu_count.known()) {
+    health.gpu_count = *stopped;
+    if (!health.driver_version.known()) health.driver_version = *stopped;
+  }
 
   const int count = health.gpu_count.value_or(0);
   if (count == 0) return health;
-  while (std::ssize(gpus) < count) start_next_gpu();
+  while (std::ssize(workers) < count) start_next();
   pool.run_to_end();
-  health.gpus.assign(gpus.begin(), gpus.begin() + count);
+  for (const Progress& progress : workers) health.gpus.push_back(progress.gpu);
   if (!interrupted()) pool.abandon();
   return health;
 }

@@ -17,9 +17,10 @@ std::vector<fs::path> nvidia_devices(const std::string& sysfs) {
   const fs::path folder = fs::path{sysfs} / "bus/pci/devices";
   std::vector<fs::path> devices;
   for (const std::string& name : list_folder(folder)) {
+    if (read_kernel_value(folder / name / "vendor") != "0x10de") continue;
     std::error_code error;
     fs::path device = fs::canonical(folder / name, error);
-    if (!error && read_kernel_value(device / "vendor") == "0x10de") devices.push_back(device);
+    if (!error) devices.push_back(std::move(device));
   }
   return devices;
 }
