@@ -3,18 +3,20 @@
 
 import argparse
 import json
+import random
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-ROUNDS = 40
+ROUNDS = 100
 
 
 def seconds(command: list[str]) -> float:
     # assay does not wait for its workers to be gone, and their exit must not slow the other side.
-    time.sleep(0.1)
+    # The pause varies, since the GPU's firmware keeps a beat that a steady one would lock on to.
+    time.sleep(random.uniform(0.05, 0.1))
     start = time.monotonic()
     subprocess.run(command, stdout=subprocess.DEVNULL)
     return time.monotonic() - start
@@ -32,8 +34,8 @@ def main() -> int:
 
     rounds = [(seconds(health), seconds(["nvidia-smi", "-q"])) for _ in range(ROUNDS)]
     ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-    print(f"assay health {ours * 1e3:.0f} ms / nvidia-smi -q {theirs * 1e3:.0f} ms", end=" = ")
-    print(f"{ours / theirs:.2f}; the target is 1 or less")
+    print(f"assay health {ours * 1e3:.1f} ms / nvidia-smi -q {theirs * 1e3:.1f} ms", end=" = ")
+    print(f"{ours / theirs:.3f}; the target is 1 or less")
     return 0 if ours <= theirs else 1
 
 

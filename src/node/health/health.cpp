@@ -8,6 +8,7 @@
 #include "node/health/pci_bus.hpp"
 #include "node/health/smi_dump.hpp"
 #include "node/nvml/gpu_reader.hpp"
+#include "platform/call_watch.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/worker_pool.hpp"
 
@@ -34,17 +35,17 @@ void take_inventory(const Nvml& nvml, Progress& progress) {
   progress.gpu_count = static_cast<int>(count);
 }
 
-// The parent's copy is brought up to date before every call, so it holds all that was read when a
-// call hangs. The first GPU's worker also counts them, which saves loading the driver once more.
+// The first GPU's worker also counts them, which saves loading the driver once more.
 void read_in_worker(const Channel& channel, Progress& progress) {
-  const Nvml nvml{[&](std::string_view function) {
-    channel.send(to_json(progress));
-    channel.doing(function);
-  }};
+  CallWatch watch{channel, [&] { return to_json(progress); }};
+  const Nvml nvml{[&](std::string_view function) { watch.enter(function); },
+                  [&] { watch.leave(); }};
   const int index = progress.gpu.identity.index;
-  if (index == 0) take_inventory(nvml, progress);
+  if (index == 0) {
+    take_inventory(nvml, progress);
+    channel.send(to_json(progress));  // the other workers wait for the count
+  }
   if (!progress.gpu_count.is(0)) GpuReader{nvml, index}.read(progress.gpu);
-  channel.send(to_json(progress));
 }
 
 WorkerSpec gpu_worker(Progress& progress, Seconds timeout) {

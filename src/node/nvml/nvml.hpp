@@ -39,20 +39,24 @@ struct NvmlStatus {
 class Nvml {
  public:
   using BeforeCall = std::function<void(std::string_view function)>;
+  using AfterCall = std::function<void()>;
 
   // Throws Unavailable if there is no working driver.
-  explicit Nvml(BeforeCall before_call);
+  explicit Nvml(BeforeCall before_call, AfterCall after_call = [] {});
 
   template <class Function, class... Args>
   NvmlStatus call(const char* name, Args... arguments) const {
     before_call_(name);
     auto* function = library_.find<Function>(name);
-    return {name, function != nullptr ? function(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND};
+    const auto code = function != nullptr ? function(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND;
+    after_call_();
+    return {name, code};
   }
 
  private:
   SharedLibrary library_;
   BeforeCall before_call_;
+  AfterCall after_call_;
 };
 
 }  // namespace assay
