@@ -149,6 +149,19 @@ void write_file(const std::string& path, std::string_view content) {
   file.finish();
 }
 
+bool write_new_file(const std::string& path, std::string_view content, unsigned mode) {
+  const Descriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+  if (!file.valid() && errno == EEXIST) return false;
+  if (!file.valid()) throw_errno("cannot write " + path);
+  try {
+    write_all(file.get(), content, path);
+  } catch (const std::system_error&) {
+    unlink(path.c_str());
+    throw;
+  }
+  return true;
+}
+
 void check_writable(const std::string& path) {
   if (path == "-" || is_stream(path)) return;
   if (fs::is_directory(path)) throw InputError(strf("cannot write {}: it is a folder", path));
@@ -156,6 +169,7 @@ void check_writable(const std::string& path) {
 }
 
 void make_directories(const std::string& path) {
+  if (mkdir(path.c_str(), 0777) == 0) return;
   std::error_code error;
   fs::create_directories(path, error);
   if (error) throw std::system_error(error, "cannot create " + path);

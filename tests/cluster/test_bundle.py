@@ -40,6 +40,14 @@ def test_it_replaces_no_file_of_yours():
     assert contents("bundle") == {"README.md": b"mine"}
 
 
+def test_a_write_that_fails_leaves_nothing_in_the_way_of_the_next():
+    command = [ASSAY, "bundle", "-r", save(ask("recipe", *TRAINING))]
+    cut_short = run("sh", "-c", 'trap "" XFSZ; ulimit -f 4; exec "$@"', "sh", *command)
+    assert cut_short.code == 2 and "File too large" in cut_short.err
+    assert run(*command).code == 0
+    assert run(ASSAY, "verify", "bundle").code == 0
+
+
 def test_verify():
     bundle()
     assert run(ASSAY, "verify", "bundle").code == 0

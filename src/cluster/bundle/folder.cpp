@@ -1,6 +1,7 @@
 #include "cluster/bundle/folder.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "core/format.hpp"
 #include "platform/crypto.hpp"
@@ -43,23 +44,25 @@ bool holds(const fs::path& path, std::string_view text) {
 }
 
 void put(const fs::path& path, std::string_view text) {
-  if (holds(path, text)) return;
-  make_directories(path.parent_path());
+  const unsigned mode = path.native().ends_with(".sh") ? 0777 : 0666;
+  if (write_new_file(path, text, mode) || holds(path, text)) return;
   WholeFile file{path};
   file.append(text);
-  file.finish(path.extension() == ".sh" ? 0777 : 0666, false);
+  file.finish(mode, false);
 }
 
 }  // namespace
 
 void write_bundle(const BundleFiles& bundle, const std::string& folder) {
   const fs::path root = fs::absolute(folder);
+  const bool is_new = !path_exists(root);
   std::map<std::string, std::string> earlier;
   if (path_exists(root / kChecksums)) earlier = read_checksums(root);
   std::string checksums;
   for (const auto& [path, text] : bundle) {
     checksums += strf("{}  {}\n", sha256(text), path);
-    if (!earlier.contains(path) && path_exists(root / path) && !holds(root / path, text)) {
+    if (!is_new && !earlier.contains(path) && path_exists(root / path) &&
+        !holds(root / path, text)) {
       throw InputError(strf("{} is in the way; choose another --output", (root / path).string()));
     }
   }
@@ -69,6 +72,9 @@ void write_bundle(const BundleFiles& bundle, const std::string& folder) {
     for (fs::path stale = path; !stale.empty() && fs::remove(root / stale, still_in_use);)
       stale = stale.parent_path();
   }
+  std::set<std::string> folders;
+  for (const auto& [path, text] : bundle) folders.insert(path.substr(0, path.rfind('/') + 1));
+  for (const std::string& each : folders) make_directories(root / each);
   for (const auto& [path, text] : bundle) put(root / path, text);
   put(root / kChecksums, checksums);
 }

@@ -1,6 +1,7 @@
 #include "cluster/recipe/catalog_files.hpp"
 
 #include <filesystem>
+#include <mutex>
 
 #include "core/format.hpp"
 #include "core/yaml.hpp"
@@ -74,6 +75,14 @@ std::string CatalogFiles::text(const Value& named) const { return top(named).tex
 Value CatalogFiles::yaml(const Value& named) const {
   const File& file = top(named);
   return parse_yaml(file.text(), file.name, kMaxCatalogFileBytes);
+}
+
+const Value& CatalogFiles::kept_yaml(const Value& named) const {
+  static std::mutex mutex;  // a validation's checks run in threads
+  const std::lock_guard lock{mutex};
+  std::optional<Value>& parsed = top(named).parsed;
+  if (!parsed) parsed = yaml(named);
+  return *parsed;
 }
 
 std::vector<Value> CatalogFiles::yaml_of_each_layer(const std::string& path) const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ class CatalogFiles {
   // These throw InputError. `named` is the value that holds the path, and takes the blame.
   std::string text(const Value& named) const;
   Value yaml(const Value& named) const;
+  // The same, for a file that is asked for again and again: it is parsed once.
+  const Value& kept_yaml(const Value& named) const;
   // That file of every layer that has it, lowest first.
   std::vector<Value> yaml_of_each_layer(const std::string& path) const;
   bool is_from_data(const std::string& path) const;
@@ -30,6 +33,7 @@ class CatalogFiles {
   struct File {
     std::string name;  // on disk, or else for messages
     const char* built_in = nullptr;
+    mutable std::optional<Value> parsed;
     std::string text() const;
   };
   void add_folder(const std::string& folder);

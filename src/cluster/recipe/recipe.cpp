@@ -122,8 +122,9 @@ Value values_of(const Value& ref, const CatalogFiles& files) {
   Value values = Value::map();
   if (const Value& chosen = ref["valuesFile"]; !chosen.empty()) {
     const std::string own = strf("components/{}/values.yaml", ref["name"].text());
-    if (chosen.text() != own && files.has(own)) merge_maps(values, files.yaml(own), Nulls::replace);
-    merge_maps(values, files.yaml(chosen), Nulls::remove);
+    if (chosen.text() != own && files.has(own))
+      merge_maps(values, files.kept_yaml(own), Nulls::replace);
+    merge_maps(values, files.kept_yaml(chosen), Nulls::remove);
   }
   merge_maps(values, ref["overrides"], Nulls::remove);
   return values;
