@@ -92,7 +92,7 @@ Recipe answer(const QueryVerb& flags, const Catalog& catalog) {
 int show_query(const QueryVerb& flags) {
   const Catalog catalog{flags.catalog.files()};
   const Value root = with_values(answer(flags, catalog), catalog.files);
-  const Value selected = select(root, flags.selector);
+  const Value& selected = *select(root, flags.selector);
   const bool as_json = flags.document.chosen_format() == "json";
   if (flags.explain) {
     Value rows = Value::list();

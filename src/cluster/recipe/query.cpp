@@ -45,9 +45,9 @@ Value with_values(const Recipe& recipe, const CatalogFiles& files) {
   return root;
 }
 
-Value select(const Value& root, std::string_view selector) {
+const Value* select(const Value& root, std::string_view selector) {
   if (selector.starts_with('.')) selector.remove_prefix(1);
-  if (selector.empty()) return root;
+  if (selector.empty()) return &root;
   if (!root.is_map())
     throw InputError(strf("--selector: {} is not a map, so it has no {}", root.key(), selector));
   const Value* best = nullptr;

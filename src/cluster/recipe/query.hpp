@@ -7,8 +7,8 @@ namespace assay::cluster {
 // The recipe with `components` by name, each with its merged `values`, in place of the refs.
 Value with_values(const Recipe& recipe, const CatalogFiles& files);
 
-// Follows a dotted path through maps, whose keys may hold dots. Throws InputError.
-Value select(const Value& root, std::string_view selector);
+// Follows a dotted path through maps, whose keys may hold dots. Never null: throws InputError.
+const Value* select(const Value& root, std::string_view selector);
 
 struct Leaf {
   std::string path;
