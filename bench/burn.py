@@ -99,7 +99,7 @@ def tensor_rows(standard: Burn, cublas: float) -> list[Row]:
 
 def transfer_rows(standard: Burn, baselines: Json) -> list[Row]:
     copy, cublas = baselines["device_copy_gbps"], baselines["cublas_tflops"]
-    memory, pcie = standard.phase("memory")["memory"], standard.phase("pcie")["copies"]
+    memory = standard.phase("memory")["memory"]
     combined = standard.phase("combined")
     total = standard.gpu["device"]["memory_bytes"]
     traffic = combined["memory"]["traffic_gbps"]
@@ -116,11 +116,28 @@ def transfer_rows(standard: Burn, baselines: Json) -> list[Row]:
             "GB/s",
             None,
         ),
-        *(
-            against(f"PCIe {way} / pinned copy", pcie[key], baselines[key], "GB/s", 0.97)
-            for way, key in (("in", "to_device_gbps"), ("out", "to_host_gbps"))
-        ),
     ]
+
+
+def measure_baselines(folder: Path, cublas_seconds: int) -> Json:
+    command = [str(folder / "assay-baselines"), str(cublas_seconds)]
+    baselines: Json = json.loads(subprocess.check_output(command))
+    return baselines
+
+
+def pcie_rows(folder: Path) -> list[Row]:
+    """The middle one of five pairs, since other guests of a host can take a share of the link."""
+    flags = ["--phases", "pcie", "--seconds", "2"]
+    pairs = [
+        (burn(folder / "assay", *flags).phase("pcie")["copies"], measure_baselines(folder, 1))
+        for _ in range(5)
+    ]
+    rows = []
+    for way, key in (("in", "to_device_gbps"), ("out", "to_host_gbps")):
+        what = f"PCIe {way} / pinned copy"
+        each = [against(what, ours[key], theirs[key], "GB/s", 0.97) for ours, theirs in pairs]
+        rows.append(sorted(each, key=lambda row: row.value)[len(each) // 2])
+    return rows
 
 
 def main() -> int:
@@ -132,7 +149,7 @@ def main() -> int:
     assay = arguments.bin / "assay"
 
     # cuBLAS goes first, so that it is the one that gets the cold card.
-    baselines = json.loads(subprocess.check_output([arguments.bin / "assay-baselines", "12"]))
+    baselines = measure_baselines(arguments.bin, 12)
     cublas = baselines["cublas_tflops"]
     standard = burn(assay, "--profile", "standard")
     quick = burn(assay, "--profile", "quick")
@@ -146,6 +163,7 @@ def main() -> int:
     rows += [
         against("mma.sync path / cuBLAS BF16", mma_sync.tflops("tensor"), cublas, "TFLOP/s", None),
         *transfer_rows(standard, baselines),
+        *pcie_rows(arguments.bin),
         Row("standard, seconds in all", "", standard.seconds, at_most=65),
         Row("quick, seconds in all", "", quick.seconds, at_most=12),
         Row("host memory in standard, MB", "", standard.host_mb, at_most=200),
