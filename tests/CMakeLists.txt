@@ -15,7 +15,7 @@ add_executable(assay-fuzz EXCLUDE_FROM_ALL fuzz/main.cpp)
 target_link_libraries(assay-fuzz PRIVATE assay_readers -fsanitize=fuzzer)
 
 add_executable(assay-tests EXCLUDE_FROM_ALL
-  unit/burn_plan_test.cpp unit/burn_rules_test.cpp unit/burn_scoring_test.cpp
+  unit/boot_log_test.cpp unit/burn_plan_test.cpp unit/burn_rules_test.cpp unit/burn_scoring_test.cpp
   unit/burn_supervisor_test.cpp unit/documents_test.cpp unit/gate_test.cpp unit/ledger_test.cpp
   unit/store_contract_test.cpp
   unit/health_rules_test.cpp unit/netlink_test.cpp unit/network_files_test.cpp

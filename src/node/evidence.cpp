@@ -96,7 +96,7 @@ std::string write_evidence(const Report& report, const HealthOptions& sources,
   // Read again, as the burn may have added to it.
   Reading<LogText> log = not_in_dump;
   if (sources.kernel_log || !sources.smi_dump) {
-    log = sources.kernel_log ? *sources.kernel_log : read_boot_log();
+    log = sources.kernel_log ? *sources.kernel_log : BootLog{}.read();
   }
   add("kernel.log", log.map([](const LogText& found) { return found.text; }));
   files.insert(files.begin(), {"summary.txt", summary(report, left_out)});

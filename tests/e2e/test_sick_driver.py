@@ -124,6 +124,14 @@ def test_a_first_gpu_that_cannot_be_opened_hides_no_other(mishap):
     assert result.check("inforom", "GPU 2")["status"] == "PASS"
 
 
+@pytest.mark.parametrize(
+    "missing", ["MaxClockInfo", "SupportedMemoryClocks", "SupportedGraphicsClocks"]
+)
+def test_the_top_clocks_come_from_whichever_call_the_card_has(missing):
+    limits = health(f"nvmlDeviceGet{missing}=3").json["readings"]["health"]["gpus"][0]["limits"]
+    assert (limits["sm_clock_mhz"], limits["memory_clock_mhz"]) == (1980, 2619)
+
+
 def test_a_missing_gpu_is_noticed():
     assert health("count=7", "--expect-gpus", "8").check("gpu_count")["detail"] == "expected 8"
 

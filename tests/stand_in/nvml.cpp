@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -78,6 +79,13 @@ nvmlReturn_t give(nvmlReturn_t result, T* out, Value value) {
 nvmlReturn_t give_text(nvmlReturn_t result, char* out, unsigned size, const std::string& text) {
   if (result == NVML_SUCCESS) std::snprintf(out, size, "%s", text.c_str());
   return result;
+}
+
+nvmlReturn_t give_list(nvmlReturn_t result, unsigned* count, unsigned* out,
+                       std::initializer_list<unsigned> list) {
+  if (*count < list.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
+  if (result == NVML_SUCCESS) std::copy(list.begin(), list.end(), out);
+  return give(result, count, list.size());
 }
 
 }  // namespace
@@ -186,6 +194,20 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* mhz) {
   return give(STATUS(), mhz, type == NVML_CLOCK_SM ? 345 : 2619);
+}
+
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* mhz) {
+  return give(STATUS(), mhz, type == NVML_CLOCK_SM ? 1980 : 2619);
+}
+
+nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned* count,
+                                                unsigned* mhz) {
+  return give_list(STATUS(), count, mhz, {1593, 2619});
+}
+
+nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned memory_mhz,
+                                                  unsigned* count, unsigned* mhz) {
+  return give_list(STATUS(), count, mhz, {memory_mhz == 2619 ? 1980U : 1755U, 1410, 345});
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {

@@ -12,42 +12,26 @@
 namespace assay {
 namespace {
 
-constexpr const char* kBuffer = "/dev/kmsg";
-
 // What came before it cannot be about a GPU.
 bool has_driver_load(std::string_view text) { return contains(text, "NVRM: loading NVIDIA"); }
 
-Absent unreadable() {
+Absent unreadable(const std::string& path) {
   return {errno == EPERM || errno == EACCES ? Cause::no_permission : Cause::error,
-          strf("cannot read {}: {}", kBuffer, std::strerror(errno))};
+          strf("cannot read {}: {}", path, std::strerror(errno))};
 }
 
-// Each read gives one record: "priority,sequence,microseconds,flags;message".
-Reading<LogText> read_buffer() {
-  const Descriptor buffer{open(kBuffer, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-  if (!buffer.valid()) return unreadable();
-  LogText log{kBuffer};
-  std::array<char, 8192> record{};
-  for (;;) {
-    const ssize_t size = read(buffer.get(), record.data(), record.size());
-    if (size == 0 || (size < 0 && errno == EAGAIN)) break;
-    if (size < 0 && errno != EPIPE) return unreadable();  // EPIPE: overwritten while we read
-    if (size < 0) continue;
-    std::string_view rest{record.data(), static_cast<std::size_t>(size)};
-    const auto header = split(rest.substr(0, rest.find(';')), ',');
-    if (header.size() < 3) continue;
-    if (log.text.empty()) log.wrapped = header[1] != "0";
-    rest = after(rest, ";").value_or("");
-    std::string message{take_line(rest)};
-    // The driver prefixes each line of a long message, whose line ends come escaped.
-    for (std::size_t at = 0; (at = message.find("\\x0a", at)) != std::string::npos;) {
-      message.replace(at, 4, "\n");
-    }
-    log.text += strf("[{:12.6f}] {}\n", parse_number<double>(header[2]).value_or(0) / 1e6, message);
+// A record is "priority,sequence,microseconds,flags;message".
+void add_record(LogText& log, std::string_view record) {
+  const auto header = split(record.substr(0, record.find(';')), ',');
+  if (header.size() < 3) return;
+  if (log.text.empty()) log.wrapped = header[1] != "0";
+  record = after(record, ";").value_or("");
+  std::string message{take_line(record)};
+  // The driver prefixes each line of a long message, whose line ends come escaped.
+  for (std::size_t at = 0; (at = message.find("\\x0a", at)) != std::string::npos;) {
+    message.replace(at, 4, "\n");
   }
-  if (log.text.empty()) return Absent{Cause::error, strf("{} is empty", kBuffer)};
-  log.wrapped = log.wrapped && !has_driver_load(log.text);
-  return log;
+  log.text += strf("[{:12.6f}] {}\n", parse_number<double>(header[2]).value_or(0) / 1e6, message);
 }
 
 std::optional<LogText> read_journal() {
@@ -63,8 +47,30 @@ std::optional<LogText> read_journal() {
 
 }  // namespace
 
-Reading<LogText> read_boot_log() {
-  Reading<LogText> buffer = read_buffer();
+void BootLog::catch_up() {
+  if (!buffer_.valid())
+    buffer_ = Descriptor{open(log_.source.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  if (!buffer_.valid()) failure_ = unreadable(log_.source);
+  std::array<char, 8192> record{};
+  while (!failure_) {
+    const ssize_t size = ::read(buffer_.get(), record.data(), record.size());
+    if (size == 0 || (size < 0 && errno == EAGAIN)) break;
+    if (size > 0) {
+      add_record(log_, {record.data(), static_cast<std::size_t>(size)});
+    } else if (errno == EPIPE) {
+      overrun_ = true;
+    } else {
+      failure_ = unreadable(log_.source);
+    }
+  }
+}
+
+Reading<LogText> BootLog::read() {
+  catch_up();
+  Reading<LogText> buffer =
+      LogText{log_.source, log_.text, overrun_ || (log_.wrapped && !has_driver_load(log_.text))};
+  if (log_.text.empty()) buffer = Absent{Cause::error, strf("{} is empty", log_.source)};
+  if (failure_) buffer = *failure_;
   if (buffer.known() && !buffer->wrapped) return buffer;
   const auto journal = read_journal();
   if (journal &&

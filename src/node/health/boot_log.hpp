@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/reading.hpp"
+#include "platform/descriptor.hpp"
 
 namespace assay {
 
@@ -12,6 +13,20 @@ struct LogText {
 
 // This boot's kernel messages, from the kernel's buffer. The journal stands in where the buffer
 // is closed to this user or has lost its oldest lines.
-Reading<LogText> read_boot_log();
+class BootLog {
+ public:
+  explicit BootLog(std::string buffer = "/dev/kmsg") : log_{std::move(buffer)} {}
+
+  // Takes what the buffer holds so far, which leaves less for read() to do.
+  void catch_up();
+  // Every message up to now.
+  Reading<LogText> read();
+
+ private:
+  Descriptor buffer_;
+  LogText log_;
+  bool overrun_ = false;  // the kernel overwrote records before they were read
+  std::optional<Absent> failure_;
+};
 
 }  // namespace assay

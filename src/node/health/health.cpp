@@ -80,9 +80,22 @@ HealthReadings import_dump(const LogText& dump) {
   }
 }
 
+HealthReadings read_this_node(const HealthOptions& options) {
+  BootLog log;
+  std::vector<PciGpu> on_bus;
+  HealthReadings health = read_gpus(options.driver_timeout, [&] {
+    on_bus = read_pci_gpus(options.sysfs);
+    if (!options.kernel_log) log.catch_up();
+  });
+  health.pci_bus = on_bus;
+  // Last, since touching a sick GPU can raise an Xid.
+  if (!options.kernel_log) health.kernel_log = events_of(log.read());
+  return health;
+}
+
 }  // namespace
 
-HealthReadings read_gpus(Seconds driver_timeout) {
+HealthReadings read_gpus(Seconds driver_timeout, const std::function<void()>& meanwhile) {
   HealthReadings health{.measured_at = wall_clock()};
   std::deque<Progress> workers;
   WorkerPool pool;
@@ -104,8 +117,9 @@ HealthReadings read_gpus(Seconds driver_timeout) {
   }
 
   const int count = health.gpu_count.value_or(0);
-  if (count == 0) return health;
   while (std::ssize(workers) < count) start_next();
+  meanwhile();
+  if (count == 0) return health;
   pool.run_to_end();
   for (const Progress& progress : workers) health.gpus.push_back(progress.gpu);
   if (!interrupted()) pool.abandon();
@@ -114,14 +128,9 @@ HealthReadings read_gpus(Seconds driver_timeout) {
 
 HealthReadings collect_health(const HealthOptions& options) {
   HealthReadings health =
-      options.smi_dump ? import_dump(*options.smi_dump) : read_gpus(options.driver_timeout);
+      options.smi_dump ? import_dump(*options.smi_dump) : read_this_node(options);
   health.expected_gpus = options.expected_gpus;
-  if (!options.smi_dump) health.pci_bus = read_pci_gpus(options.sysfs);
-  if (options.kernel_log) {
-    health.kernel_log = events_of(*options.kernel_log);
-  } else if (!options.smi_dump) {
-    health.kernel_log = events_of(read_boot_log());
-  }
+  if (options.kernel_log) health.kernel_log = events_of(*options.kernel_log);
   return health;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/health_readings.hpp"
 #include "node/health/boot_log.hpp"
 #include "platform/clock.hpp"
@@ -15,8 +17,8 @@ struct HealthOptions {
 };
 
 // Only what the driver says. Always returns: a missing, hung or crashing driver shows in the
-// readings.
-HealthReadings read_gpus(Seconds driver_timeout);
+// readings. `meanwhile` runs once, while the GPUs are being read.
+HealthReadings read_gpus(Seconds driver_timeout, const std::function<void()>& meanwhile = [] {});
 
 // That, with the PCI bus and the kernel log. Throws InputError for a dump that it cannot read.
 HealthReadings collect_health(const HealthOptions& options);

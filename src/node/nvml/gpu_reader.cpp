@@ -1,5 +1,9 @@
 #include "node/nvml/gpu_reader.hpp"
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "node/nvml/gpu_calls.hpp"
 
 namespace assay {
@@ -110,11 +114,28 @@ void GpuReader::read(GpuLimits& limits) const {
   limits.memory_temperature_c = temperature_limit(NVML_TEMPERATURE_THRESHOLD_MEM_MAX);
   limits.power_w = NUMBER(nvmlDeviceGetEnforcedPowerLimit).map(to_watts);
   limits.default_power_w = NUMBER(nvmlDeviceGetPowerManagementDefaultLimit).map(to_watts);
-  limits.sm_clock_mhz = NUMBER(nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
-  limits.memory_clock_mhz = NUMBER(nvmlDeviceGetMaxClockInfo, NVML_CLOCK_MEM);
+  read_top_clocks(limits);
   limits.pcie_gen = NUMBER(nvmlDeviceGetMaxPcieLinkGeneration);
   limits.pcie_width = NUMBER(nvmlDeviceGetMaxPcieLinkWidth);
   limits.device_pcie_gen = NUMBER(nvmlDeviceGetGpuMaxPcieLinkGeneration);
+}
+
+// The lists of supported clocks end at the same figures as GetMaxClockInfo gives, which takes 2 ms
+// a call. Some cards have no lists.
+void GpuReader::read_top_clocks(GpuLimits& limits) const {
+  std::array<unsigned, 1024> list{};
+  unsigned count = list.size();
+  const auto top = [&](const NvmlStatus& status, nvmlClockType_t clock) {
+    const std::size_t listed = std::exchange(count, list.size());
+    if (!status.ok() || listed == 0 || listed > list.size())
+      return NUMBER(nvmlDeviceGetMaxClockInfo, clock);
+    return plausible(status.then(*std::max_element(list.begin(), list.begin() + listed)));
+  };
+  limits.memory_clock_mhz =
+      top(CALL(nvmlDeviceGetSupportedMemoryClocks, &count, list.data()), NVML_CLOCK_MEM);
+  const auto memory_mhz = static_cast<unsigned>(limits.memory_clock_mhz.value_or(0));
+  limits.sm_clock_mhz = top(
+      CALL(nvmlDeviceGetSupportedGraphicsClocks, memory_mhz, &count, list.data()), NVML_CLOCK_SM);
 }
 
 void GpuReader::read(GpuSensors& sensors) const {

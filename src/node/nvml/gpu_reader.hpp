@@ -25,6 +25,7 @@ class GpuReader {
   void read(GpuIdentity& identity) const;
   void read(GpuModes& modes) const;
   void read(GpuLimits& limits) const;
+  void read_top_clocks(GpuLimits& limits) const;
 
   Reading<std::uint64_t> ecc_errors(nvmlMemoryErrorType_t type, nvmlEccCounterType_t span) const;
   Reading<RowRemap> row_remap() const;
