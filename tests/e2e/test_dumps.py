@@ -278,3 +278,11 @@ def test_a_dumps_evidence_is_that_dump_and_trouble_saving_it_keeps_the_verdict()
     assert Path("nvidia-smi-q.xml").read_text() == failed
     blocked = from_dump(failed, "--rma-dir", "node.xml/rma")
     assert blocked.code == 1 and "no evidence was saved" in blocked.err
+
+
+def test_a_dump_and_the_driver_give_the_same_time_in_slowdown():
+    dumped = from_dump(dump(changes={"therm_slowdown": "1600 us", "hw_power_brake": "3999 us"}))
+    live = health(nvml="count=2 f269=1600000 f270=1600000 f271=3999000")
+    for result in (dumped, live):
+        gpu = result.json["readings"]["health"]["gpus"][1]
+        assert gpu["past_slowdown"] == {"thermal_ms": 2, "power_brake_ms": 3}

@@ -15,6 +15,10 @@ GPU = {
     "pci/replay_counter": "150",
     "fan_speed": "N/A",
     **{f"clocks_event_reasons/clocks_event_reason_{name}": "Not Active" for name in REASONS},
+    **{
+        f"clocks_event_reasons_counters/clocks_event_reasons_counters_{name}": "0 us"
+        for name in ("sw_therm_slowdown", "hw_therm_slowdown", "hw_power_brake")
+    },
     "fb_memory_usage/total": "81559 MiB",
     "fb_memory_usage/used": "0 MiB",
     "ecc_mode/current_ecc": "Enabled",

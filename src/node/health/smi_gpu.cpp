@@ -145,12 +145,13 @@ PcieErrors pcie_errors(const SmiElement& gpu) {
 
 PastSlowdown past_slowdown(const SmiElement& gpu) {
   const SmiElement times = gpu.at({"clocks_event_reasons_counters"});
-  const auto microseconds = [&](std::string_view reason) {
-    return times.count({strf("clocks_event_reasons_counters_{}", reason).c_str()});
+  // Each is cut to whole milliseconds before they are added, as in a live reading.
+  const auto milliseconds = [&](std::string_view reason) {
+    return times.count({strf("clocks_event_reasons_counters_{}", reason).c_str()})
+        .map([](std::uint64_t microseconds) { return microseconds / 1000; });
   };
-  return {
-      (*microseconds("sw_therm_slowdown") + microseconds("hw_therm_slowdown").value_or(0)) / 1000,
-      microseconds("hw_power_brake").value_or(0) / 1000};
+  return {*milliseconds("sw_therm_slowdown") + milliseconds("hw_therm_slowdown").value_or(0),
+          milliseconds("hw_power_brake").value_or(0)};
 }
 
 Fabric fabric(const SmiElement& gpu) {
