@@ -23,10 +23,15 @@ def burn(*flags, **options):
     return run(ASSAY, "burn", "--gpus", "0", "--json", "-", *flags, **options)
 
 
-def complaints(result):
-    """Less the one that a node with several GPUs gets for burning only the first."""
-    checks = [c for c in result.json["checks"] if c["name"] != "burn_coverage"]
-    return [c for c in checks if c["status"] in ("WARN", "FAIL")]
+def assert_clean(result):
+    """But for the warning that a node with several GPUs gets for burning only the first. The
+    message is one line, so that the closing summary tells a sick card from a fault of ours."""
+    complaints = [
+        f"{check['status']} {check['name']}: {check['value']}"
+        for check in result.json["checks"]
+        if check["status"] in ("WARN", "FAIL") and check["name"] != "burn_coverage"
+    ]
+    assert not complaints, "; ".join(complaints)
 
 
 def phases(result):
@@ -84,12 +89,12 @@ def test_the_drill_catches_and_attributes_every_fault(tmp_path):
 
 @pytest.mark.parametrize("attempt", range(CLEAN_RUNS))
 def test_a_clean_run_raises_nothing(attempt):
-    assert complaints(burn("--seconds", "5.5")) == []
+    assert_clean(burn("--seconds", "5.5"))
 
 
 def test_the_mma_sync_path_passes():
     result = burn("--mma-sync", "--seconds", "5.5")
-    assert complaints(result) == []
+    assert_clean(result)
     assert result.json["readings"]["burn"]["gpus"][0]["device"]["tensor_path"] == "mma.sync"
 
 
