@@ -169,7 +169,6 @@ void check_writable(const std::string& path) {
 }
 
 void make_directories(const std::string& path) {
-  if (mkdir(path.c_str(), 0777) == 0) return;
   std::error_code error;
   fs::create_directories(path, error);
   if (error) throw std::system_error(error, "cannot create " + path);

@@ -55,14 +55,12 @@ void put(const fs::path& path, std::string_view text) {
 
 void write_bundle(const BundleFiles& bundle, const std::string& folder) {
   const fs::path root = fs::absolute(folder);
-  const bool is_new = !path_exists(root);
   std::map<std::string, std::string> earlier;
   if (path_exists(root / kChecksums)) earlier = read_checksums(root);
   std::string checksums;
   for (const auto& [path, text] : bundle) {
     checksums += strf("{}  {}\n", sha256(text), path);
-    if (!is_new && !earlier.contains(path) && path_exists(root / path) &&
-        !holds(root / path, text)) {
+    if (!earlier.contains(path) && path_exists(root / path) && !holds(root / path, text)) {
       throw InputError(strf("{} is in the way; choose another --output", (root / path).string()));
     }
   }

@@ -90,12 +90,9 @@ class Editor {
     throw InputError(unknown_word("component", word, names));
   }
 
-  const Value& from_files(const Value& ref) {
-    Value& kept = from_files_[ref["name"].text()];
-    if (kept.is_null())
-      kept = values_of(Value::map({{"name", ref["name"]}, {"valuesFile", ref["valuesFile"]}}),
-                       *files_);
-    return kept;
+  Value from_files(const Value& ref) const {
+    return values_of(Value::map({{"name", ref["name"]}, {"valuesFile", ref["valuesFile"]}}),
+                     *files_);
   }
 
   // Overrides merge into the values files, so replacing a map means nulling its other keys.
@@ -111,7 +108,6 @@ class Editor {
   }
 
   Value document_;
-  std::map<std::string, Value> from_files_;
   const Value* registry_;
   const CatalogFiles* files_;
 };
