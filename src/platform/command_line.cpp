@@ -74,7 +74,9 @@ Command Command::add(const std::string& verb, const std::string& summary,
   CLI::App& command = *app_->add_subcommand(verb, summary);
   command.require_subcommand(0, 0)->footer(strf("Example: {}\n{}", example, kExitCodes));
   const auto words = line_->arguments_;
-  const bool named = std::find(words.begin(), words.end(), verb) != words.end();
+  // A part of a word counts, in case a CLI11 release reads `fleet.list` as two verbs.
+  const bool named = std::any_of(words.begin(), words.end(),
+                                 [&](const char* word) { return contains(word, verb); });
   return {named ? &command : nullptr, *line_};
 }
 
@@ -101,6 +103,7 @@ Command CommandLine::add(const std::string& verb, const std::string& summary,
 }
 
 int CommandLine::run() {
+  exit_code_ = kExitCannotRun;  // only a verb that ran can pass
   std::string problem;
   try {
     app_->parse(static_cast<int>(arguments_.size()), arguments_.data());
