@@ -8,7 +8,7 @@ add_library(assay_node STATIC
   runtime/cdi.cpp runtime/config_files.cpp runtime/config_merge.cpp runtime/daemon.cpp
   runtime/packages.cpp runtime/runtime.cpp runtime/toml_file.cpp
   burn/burn.cpp burn/compute_tally.cpp burn/fault.cpp burn/monitor.cpp burn/plan.cpp
-  burn/pulse_schedule.cpp burn/scalar_reference.cpp burn/telemetry_log.cpp
+  burn/progress.cpp burn/pulse_schedule.cpp burn/scalar_reference.cpp burn/telemetry_log.cpp
   burn/tensor_operands.cpp
   combine.cpp evidence.cpp gate_client.cpp submit.cpp)
 target_link_libraries(assay_node

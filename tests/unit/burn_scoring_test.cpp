@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "node/burn/compute_tally.hpp"
+#include "node/burn/progress.hpp"
 #include "node/burn/telemetry_log.hpp"
 
 namespace assay::burn {
@@ -80,7 +81,22 @@ TEST(TelemetryLog, CountsTheLinkOnlyWhileCopiesAreMoving) {
   const auto states = *log.summary().link_under_load;
   ASSERT_EQ(states.size(), 1U);
   EXPECT_EQ(states[0].fields(), std::tuple(4, 16, 1U));
-  EXPECT_EQ(log.tensor_tflops(), 800);
+  EXPECT_EQ(*log.tensor_tflops(), 800);
+}
+
+TEST(ProgressLine, ShowsADashForWhatIsNotBeingMeasured) {
+  const GpuBurn gpu;
+  TelemetryLog log{{}};
+  const auto line = [&] { return progress_line({&gpu, log.latest(), log.tensor_tflops()}); };
+  EXPECT_EQ(line(), "GPU 0     - TFLOP/s     - W    - C     - MHz  Gen- x-   0 errors");
+
+  log.add_sample(1, {.temperature_c = 0, .power_w = 699.6, .pcie_gen = 5, .pcie_width = 16});
+  report_progress(log, 0.5, 1);
+  EXPECT_EQ(line(), "GPU 0   800 TFLOP/s   700 W    0 C     - MHz  Gen5 x16  0 errors");
+
+  PhaseRun memory{.name = "memory", .seconds = 0.5};
+  log.add_progress(memory);
+  EXPECT_THAT(line(), testing::StartsWith("GPU 0     - TFLOP/s   700 W"));
 }
 
 TEST(TelemetryLog, ADayOfSamplesKeepsItsPeaksAndStaysSmall) {

@@ -1,22 +1,9 @@
 #pragma once
 
+#include "node/burn/progress.hpp"
 #include "node/burn/workloads.hpp"
 
 namespace assay::burn {
-
-struct GpuProgress {
-  const GpuBurn* gpu = nullptr;
-  GpuSensors sensors;
-  int tensor_tflops = 0;
-};
-
-struct Progress {
-  std::string_view phase;
-  double fraction = 0;
-  std::vector<GpuProgress> gpus;
-};
-
-using ShowProgress = std::function<void(const Progress&)>;
 
 // Burns the chosen GPUs at once, each with a load worker and a monitor worker. Always returns: a
 // hang, a crash or an interrupt shows in the readings, beside what was measured before it.

@@ -83,7 +83,7 @@ void TelemetryLog::add_to_series(double seconds) {
   step.sums[0] += latest_.power_w.value_or(0);
   step.sums[1] += latest_.temperature_c.value_or(0);
   step.sums[2] += latest_.sm_clock_mhz.value_or(0);
-  step.sums[3] += tensor_tflops_;
+  step.sums[3] += tensor_tflops_.value_or(0);
   ++step.samples;
 }
 
@@ -99,7 +99,7 @@ void TelemetryLog::add_progress(PhaseRun& phase) {
   const PhaseSpec* spec = find_phase_spec(phase.name);
   const double interval = phase.seconds - previous_.seconds;
   if (spec == nullptr || spec->unit != Unit::tensor) {
-    tensor_tflops_ = 0;
+    tensor_tflops_ = Absent{};
   } else if (interval > 0.05) {
     tensor_tflops_ = rounded((work_done(phase) - work_done(previous_)) / interval);
   }

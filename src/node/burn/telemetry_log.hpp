@@ -18,7 +18,8 @@ class TelemetryLog {
 
   Telemetry summary() const;
   const GpuSensors& latest() const { return latest_; }
-  int tensor_tflops() const { return tensor_tflops_; }
+  // Absent outside tensor phases, and until one has run long enough to have a rate.
+  const Reading<int>& tensor_tflops() const { return tensor_tflops_; }
 
  private:
   using Histogram = std::map<int, std::uint64_t>;
@@ -33,7 +34,7 @@ class TelemetryLog {
   double power_limit_w_;
   Telemetry totals_;
   GpuSensors latest_;
-  int tensor_tflops_ = 0;
+  Reading<int> tensor_tflops_;
 
   // Samples wait here until the load confirms that it was still working after they were taken.
   // Otherwise a link that dropped to idle speed during a hang would read as a broken link.
