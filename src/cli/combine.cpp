@@ -1,5 +1,3 @@
-#include "node/combine.hpp"
-
 #include "cli/node_report.hpp"
 #include "cli/verbs.hpp"
 #include "core/json.hpp"
@@ -23,13 +21,12 @@ void add_combine(CommandLine& line) {
   command.on_run([flags] {
     std::vector<NamedReport> parts;
     for (const std::string& file : flags->files) {
-      parts.push_back({file, load_file(file, kMaxJsonBytes, parse_report)});
+      parts.push_back({file, load_file(file, kMaxJsonBytes, parse_report_with_content)});
     }
     OutputFlags output = flags->output;
     if (output.json.empty()) output.json = flags->out;
     const Reporter reporter{output};
-    Report report = combine(parts);
-    reporter.judge(report);
+    const Report report = reporter.join(parts);
     if (!flags->out.empty() && flags->out != output.json)
       write_file(flags->out, write_report(report));
     return reporter.publish(report);

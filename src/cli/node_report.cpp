@@ -11,6 +11,7 @@
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
+#include "rules/foreign_checks.hpp"
 #include "rules/judge.hpp"
 
 namespace assay::cli {
@@ -38,6 +39,14 @@ rules::Policy load_policy(const std::string& path) {
                       : load_file(path, kMaxYamlBytes, rules::parse_policy_file);
 }
 
+Report parse_report_with_content(std::string_view text) {
+  Report report = parse_report(text);
+  if (report.readings.empty() && report.checks.empty()) {
+    throw InputError("it has no readings and no checks; give a report, not a gate's decision");
+  }
+  return report;
+}
+
 Reporter::Reporter(const OutputFlags& output, const NodeFlags& node)
     : json_path_(output.json),
       node_id_(node.node_id.empty() ? host_name() : node.node_id),
@@ -56,6 +65,17 @@ Report Reporter::make(const Readings& readings) const {
                 .readings = readings};
   judge(report);
   return report;
+}
+
+Report Reporter::join(const std::vector<NamedReport>& parts) const {
+  Report whole = combine(parts);
+  const rules::Policy& policy = rules::policy_for(whole, policy_);
+  for (const NamedReport& part : parts) {
+    const auto lost = rules::lost_by_joining(part.report, whole, policy);
+    whole.checks.insert(whole.checks.end(), lost.begin(), lost.end());
+  }
+  judge(whole);
+  return whole;
 }
 
 void Reporter::judge(Report& report) const {

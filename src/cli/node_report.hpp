@@ -2,6 +2,7 @@
 
 #include "cli/flags.hpp"
 #include "core/exit_code.hpp"
+#include "node/combine.hpp"
 #include "rules/policy.hpp"
 
 namespace assay::cli {
@@ -11,6 +12,9 @@ inline constexpr const char* kDefaultOutFolder = "assay-out";
 // The built-in one if there is no path.
 rules::Policy load_policy(const std::string& path);
 
+// As parse_report(), and refuses one that says nothing, such as a gate's decision given by mistake.
+Report parse_report_with_content(std::string_view text);
+
 // The steps that every checking command shares around its measuring.
 class Reporter {
  public:
@@ -19,8 +23,8 @@ class Reporter {
 
   // This node's report of `readings`, judged.
   Report make(const Readings& readings) const;
-  // Gives a report a new id, and checks and a verdict that match its readings.
-  void judge(Report& report) const;
+  // The reports as one, judged. Nothing that counts against a part is lost.
+  Report join(const std::vector<NamedReport>& parts) const;
   // Prints the table and writes --json. Returns the exit code of the verdict.
   int publish(const Report& report) const;
   // Writes the vendor's archive and says where. A failure is only mentioned, as the verdict
@@ -29,6 +33,9 @@ class Reporter {
                      const std::string& folder) const;
 
  private:
+  // Gives a report a new id, and checks and a verdict that match its readings.
+  void judge(Report& report) const;
+
   std::string json_path_;
   std::string node_id_;
   rules::Policy policy_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/foreign_checks.hpp"
 #include "rules/judge.hpp"
 #include "rules/rule.hpp"
 
@@ -12,6 +13,7 @@ using rules::Policy;
 using Hours = std::chrono::duration<double, std::chrono::hours::period>;
 
 constexpr const char* kRmaHistory = "rma_history";
+constexpr const char* kMissingGpus = "missing_gpus";
 constexpr const char* kOperatorHold = "operator_hold";
 constexpr const char* kSuperseded = "superseded";
 
@@ -54,13 +56,7 @@ class Admission {
       lacks("the report has no readings to judge",
             "run assay onboard, or set trust_node_checks in the policy");
     }
-    // With no readings the verdict is evidence too, and may know of a check that was left out.
-    const Status verdict = report.verdict.value_or(Status::pass);
-    if (report.readings.empty() && verdict > std::max(verdict_of(report.checks), Status::pass)) {
-      add("verdict", rules::suspect(std::string{name_of(verdict)},
-                                    "the node's verdict is worse than any of its checks",
-                                    "find out why on the node, and rerun"));
-    }
+    if (const auto verdict = rules::unexplained_verdict(report)) findings_.push_back(*verdict);
   }
 
   void check_age(const Report& report, const Policy& policy, Timestamp now) {
@@ -116,6 +112,14 @@ Finding hold_for_missing(const RmaMark& mark) {
           .action = "replace it, or have an operator provision the node without it"};
 }
 
+Finding hold_for_fewer(int gpus, int earlier) {
+  return {.name = kMissingGpus,
+          .subject = "node",
+          .value = counted(gpus, "GPU"),
+          .detail = strf("an earlier report of this node had {}", earlier),
+          .action = "find the missing cards, or have an operator provision the node without them"};
+}
+
 Finding hold_for_newer(const NodeState& node) {
   return {.name = kSuperseded,
           .subject = "report",
@@ -125,7 +129,7 @@ Finding hold_for_newer(const NodeState& node) {
 }
 
 bool is_remembered_hold(const Finding& finding) {
-  return is_one_of(finding.name, {kRmaHistory, kOperatorHold, kSuperseded});
+  return is_one_of(finding.name, {kRmaHistory, kMissingGpus, kOperatorHold, kSuperseded});
 }
 
 Answer decide(const Report& report, const Policy& whole_policy, Timestamp now,
@@ -140,6 +144,9 @@ Answer decide(const Report& report, const Policy& whole_policy, Timestamp now,
     findings.insert(findings.end(), more.begin(), more.end());
   };
   findings.insert(findings.begin(), memory.holds.begin(), memory.holds.end());
+  if (policy.expect.gpus > 0) {
+    std::erase_if(findings, [](const Finding& finding) { return finding.name == kMissingGpus; });
+  }
   append(rules::foreign_checks(report));
   append(Admission{report, policy, now}.findings());
 

@@ -23,6 +23,8 @@ Answer decide(const Report& report, const rules::Policy& policy, Timestamp now,
 Finding hold_for(const RmaMark& mark, const GpuIdentity& gpu);
 Finding hold_for(const Override& standing);
 Finding hold_for_missing(const RmaMark& mark);
+// Left out where the policy says how many GPUs the node should have.
+Finding hold_for_fewer(int gpus, int earlier);
 Finding hold_for_newer(const NodeState& node);
 bool is_remembered_hold(const Finding& finding);
 

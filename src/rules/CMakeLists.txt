@@ -1,5 +1,5 @@
 add_library(assay_rules STATIC
-  judge.cpp policy.cpp rule.cpp gpu_models.cpp xids.cpp
+  judge.cpp foreign_checks.cpp policy.cpp rule.cpp gpu_models.cpp xids.cpp
   health.cpp kernel_log.cpp link_health.cpp memory_health.cpp pci_bus.cpp pcie_link.cpp peers.cpp
   temperature.cpp
   baselines.cpp burn_counters.cpp burn_evidence.cpp burn_results.cpp burn_speed.cpp gpu_links.cpp

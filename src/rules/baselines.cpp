@@ -110,7 +110,13 @@ MaybeOutcome judge_past_speed(const GpuBurn& gpu, const Context& context) {
   const auto found = with_baseline(gpu, context);
   if (!found) return std::nullopt;
   const auto& [rates, baseline] = *found;
-  if (baseline->past.empty()) return not_applicable("its first such burn");
+  if (baseline->past.empty()) {
+    if (!baseline->declined_in) return not_applicable("its first such burn");
+    return unmeasured(
+        strf("it was slower than its past in {}, and has no earlier burn like this one",
+             *baseline->declined_in),
+        "rerun it as it was run then, or have an operator provision it");
+  }
   const double limit = context.policy.limits.min_past_speed_percent;
   std::vector<std::string> values;
   for (const Measure& measure : kMeasures) {

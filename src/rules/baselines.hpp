@@ -44,6 +44,7 @@ struct Baseline {
   std::array<Spread, kMeasures.size()> fleet;  // without this GPU
   std::vector<Rates> past;                     // its own, in this cohort
   std::optional<std::string> slow_in;  // a cohort that it fell short of, and has not passed since
+  std::optional<std::string> declined_in;  // the same, against its own past
 };
 using Baselines = std::map<std::string, Baseline>;  // by UUID
 

@@ -128,15 +128,10 @@ std::vector<Finding> judge(const Readings& readings, const Policy& policy,
   return findings;
 }
 
-std::vector<Finding> foreign_checks(const Report& report) {
-  std::vector<Finding> foreign;
-  for (const Finding& check : report.checks) {
-    const bool ours = std::any_of(all_rules().begin(), all_rules().end(), [&](const Rule& rule) {
-      return rule.name == check.name && report.readings.has(rule.section);
-    });
-    if (!ours) foreign.push_back(check);
-  }
-  return foreign;
+bool can_judge(std::string_view check, const Readings& readings) {
+  return std::any_of(all_rules().begin(), all_rules().end(), [&](const Rule& rule) {
+    return rule.name == check && readings.has(rule.section);
+  });
 }
 
 std::vector<std::string> check_names() {

@@ -9,8 +9,8 @@ namespace assay::rules {
 std::vector<Finding> judge(const Readings& readings, const Policy& policy,
                            const Baselines& baselines = {});
 
-// The checks that judge() cannot work out from these readings, such as a site's own.
-std::vector<Finding> foreign_checks(const Report& report);
+// Whether judge() works out the check of that name from these readings.
+bool can_judge(std::string_view check, const Readings& readings);
 
 std::vector<std::string> check_names();
 Section section_of_check(std::string_view name);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fleet import uuid
 from rigs.nodes import causes, failed, healthy, held, name
-from rigs.product import ASSAY, run
+from rigs.product import ASSAY, Gate, health, run
 
 
 def dated(report, minutes):
@@ -98,3 +98,67 @@ def test_a_report_whose_answer_could_not_be_read_is_refused(gate):
     check = {"name": "site", "status": "WARN", "detail": "x" * 4_300_000}
     status, body = gate.request("/validate", {"node_id": "big", "checks": [check]})
     assert (status, body["error"][:7]) == (400, "checks:")
+
+
+def without_driver(report):
+    result = health("--node-id", report["node_id"]).json
+    assert result["readings"]["health"]["gpus"] == []
+    return result | {"timestamp": report["timestamp"]}
+
+
+def test_a_run_with_no_driver_does_not_hide_a_vanished_card(gate):
+    gate.submit(failed(1))
+    gate.submit(without_driver(healthy(1, run=1)))
+    assert causes(gate.submit(healthy(1, run=2, gpus=1))) == ["rma_history"]
+    assert causes(gate.submit(with_card(healthy(1, run=3), uuid(1, 1), uuid(9, 1)))) == []
+
+
+def test_two_marked_cards_can_be_replaced_one_at_a_time(gate):
+    for run_number, gpus in enumerate((4, 3)):
+        gate.submit(failed(1, run=run_number, gpus=gpus))
+
+    def with_new_cards(report):
+        return with_card(with_card(report, uuid(1, 2), uuid(9, 2)), uuid(1, 3), uuid(9, 3))
+
+    assert gate.submit(with_new_cards(healthy(1, run=2, gpus=3)))["decision"] == "HOLD"
+    assert gate.submit(with_new_cards(healthy(1, run=3, gpus=4)))["decision"] == "PROVISION"
+
+
+def test_losing_an_unmarked_card_holds_until_an_operator_accepts_it(gate):
+    gate.submit(held(1))
+    gate.submit(without_driver(healthy(1, run=1)))
+    assert causes(gate.submit(healthy(1, run=2, gpus=1))) == ["missing_gpus"]
+    override(gate, "--decision", "PROVISION")
+    override(gate, "--withdraw")
+    assert causes(gate.submit(dated(healthy(1, run=3, gpus=1), 0))) == ["missing_gpus"]
+    override(gate, "--decision", "PROVISION")
+    for rerun in (4, 5):
+        assert causes(gate.submit(dated(healthy(1, run=rerun, gpus=1), 0))) == []
+
+
+def test_the_policys_count_outranks_the_nodes_past(tmp_path):
+    Path("policy.yaml").write_text("{max_report_age_hours: 0, expect: {gpus: 1}}")
+    with Gate(tmp_path, tmp_path / "policy.yaml") as gate:
+        gate.submit(healthy(1))
+        assert causes(gate.submit(healthy(1, run=1, gpus=1))) == []
+
+
+def test_a_card_that_has_moved_is_not_blamed_for_its_old_slot(gate):
+    def with_second_gpu_lost(node):
+        nvml = "count=2 1.nvmlDeviceGetHandleByIndex_v2=15"
+        report = health("--node-id", name(node), nvml=nvml).json
+        report["readings"]["health"]["gpus"][0]["identity"]["uuid"] = uuid(node, 0)
+        return report
+
+    for node in (1, 2):
+        gate.submit(healthy(node))
+    gate.submit(with_card(healthy(3), uuid(3, 1), uuid(1, 1)))
+    for node in (1, 2):
+        assert gate.submit(with_second_gpu_lost(node))["decision"] == "RMA"
+    assert [mark["uuid"] for mark in gate.get("/v1/marks")["marks"]] == [uuid(2, 1)]
+
+
+def test_bad_news_counts_after_a_clock_is_set_back(gate):
+    gate.submit(dated(healthy(1), 30))
+    assert "superseded_by" not in gate.submit(dated(held(1, run=1), 0))
+    assert decision(gate) == "HOLD"

@@ -113,6 +113,31 @@ TEST_F(FleetBaselines, ADeclineStaysHeldUntilAnOperatorAcceptsIt) {
   EXPECT_THAT(reasons(node(1, 0.9, 1)), IsEmpty());
 }
 
+TEST_F(FleetBaselines, ADeclineCannotBeLeftBehindInAnotherProfile) {
+  const auto in_another_profile = [&](double tensor) {
+    Report report = node(1, tensor, 1);
+    must(report.readings.burn).profile = "another";
+    return reasons(report);
+  };
+  reasons(node(1, 1.05, 1));
+  reasons(node(1, 0.9, 1));
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_THAT(in_another_profile(0.9), ElementsAre(HasSubstr("slower than its past")));
+  }
+  EXPECT_THAT(reasons(node(1, 1.05, 1)), IsEmpty());
+  EXPECT_THAT(in_another_profile(1.05), IsEmpty());
+}
+
+using Clocks = FleetBaselines;
+
+TEST_F(Clocks, ADateFarAheadNeverOutranksARerun) {
+  Report ahead = healthy(1);
+  ahead.timestamp = now + std::chrono::minutes{90};
+  EXPECT_THAT(reasons(ahead), ElementsAre(HasSubstr("dated in the future")));
+  now += std::chrono::minutes{45};
+  EXPECT_THAT(reasons(healthy(1)), IsEmpty());
+}
+
 using Migrations = WithStore;
 
 TEST_F(Migrations, RunOnceInOrderAndResumeAfterAFailure) {

@@ -37,7 +37,7 @@ const Histograms& Cohorts::histograms(const std::string& cohort) {
 
 rules::Baseline Cohorts::baseline(const GpuRecord& gpu, const std::string& cohort,
                                   Timestamp before) {
-  rules::Baseline baseline{.slow_in = gpu.slow_in};
+  rules::Baseline baseline{.slow_in = gpu.slow_in, .declined_in = gpu.declined_in};
   const auto own = std::find_if(gpu.counted.begin(), gpu.counted.end(), in_cohort(cohort));
   for (std::size_t i = 0; i < kMeasures.size(); ++i) {
     rules::Histogram others = histograms(cohort).at(i);

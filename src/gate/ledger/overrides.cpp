@@ -24,6 +24,7 @@ void accept(Loaded<GpuRecord>& gpu, Event& event, Batch& batch) {
   }
   gpu.value.past.clear();
   gpu.value.slow_in.reset();
+  gpu.value.declined_in.reset();
   gpu.save(batch);
 }
 

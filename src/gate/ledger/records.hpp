@@ -59,7 +59,9 @@ struct GpuRecord {
   std::vector<PastBurn> counted;       // its latest burn in each cohort, which that cohort counts
   std::vector<PastBurn> past;          // its last few that were not slow
   std::optional<std::string> slow_in;  // the cohort that it last fell short of
-  ASSAY_FIELDS(uuid, mark, cleared_at, counted, past, slow_in)
+  std::optional<std::string> declined_in;  // the one in which it last fell short of its own past
+  std::optional<std::string> burned_in;    // the node of its latest whole burn
+  ASSAY_FIELDS(uuid, mark, cleared_at, counted, past, slow_in, declined_in, burned_in)
 };
 
 struct StoredPolicy {

@@ -28,8 +28,13 @@ class Submission {
         node_(*ledger.store, {keys::kNodes, report.node_id}),
         // A report dated in the future counts from its arrival, or no rerun could ever replace it.
         as_of_(std::min(report.timestamp.value_or(actor.now), actor.now)),
-        late_(is_late()),
+        late_(node_.exists() && (as_of_ < node_.value.as_of || has_earlier_date())),
         answer_(decide(report, ledger.policy, actor.now, recall())) {
+    // The earlier date may instead be from a clock that has been set right, so bad news counts.
+    if (late_ && as_of_ >= node_.value.as_of && answer_.decision > node_.value.decision) {
+      late_ = false;
+      answer_ = decide(report, ledger.policy, actor.now, recall());
+    }
     answer_.policy_sha256 = ledger.policy_sha256;
     if (late_) answer_.superseded_by = node_.value.decision;
   }
@@ -61,12 +66,24 @@ class Submission {
   }
 
  private:
-  bool is_late() const {
-    if (!node_.exists()) return false;
-    // Two dates from a clock that is a little ahead still tell which report is the older.
+  // Two dates from a clock that is a little ahead still tell which report is the older.
+  bool has_earlier_date() const {
     const Timestamp last = node_.value.report_ts;
-    return as_of_ < node_.value.as_of ||
-           (report_->timestamp && *report_->timestamp < last && last <= actor_->now + kClockSkew);
+    return report_->timestamp && *report_->timestamp < last &&
+           last <= node_.value.as_of + kClockSkew;
+  }
+
+  int named_gpus() const {
+    return static_cast<int>(std::count_if(gpus_.begin(), gpus_.end(),
+                                          [](const GpuIdentity& gpu) { return gpu.uuid.known(); }));
+  }
+
+  // A report between two others may show none, as when the driver did not load.
+  int earlier_gpus() const {
+    const NodeState& node = node_.value;
+    const auto last_named = static_cast<int>(node.gpu_uuids.size());
+    const bool accepted = node.override && node.override->decision == Decision::provision;
+    return accepted ? last_named : node.most_gpus.value_or(last_named);
   }
 
   std::optional<RmaMark> new_mark_in_node() const {
@@ -82,9 +99,7 @@ class Submission {
   // A failing card can be gone from the bus after a restart, which is no repair.
   std::vector<RmaMark> marks_of_vanished_gpus() {
     std::vector<RmaMark> marks;
-    const auto named = std::count_if(gpus_.begin(), gpus_.end(),
-                                     [](const GpuIdentity& gpu) { return gpu.uuid.known(); });
-    if (named >= std::ssize(node_.value.gpu_uuids)) return marks;
+    if (named_gpus() >= earlier_gpus()) return marks;
     for (const std::string& uuid : missing_uuids()) {
       if (const auto& mark = record_of(uuid).value.mark) marks.push_back(*mark);
     }
@@ -121,8 +136,12 @@ class Submission {
       if (const auto& mark = record_of(*gpu.uuid).value.mark)
         memory.holds.push_back(hold_for(*mark, gpu));
     }
-    for (const RmaMark& mark : marks_of_vanished_gpus())
-      memory.holds.push_back(hold_for_missing(mark));
+    const std::vector<RmaMark> vanished = marks_of_vanished_gpus();
+    for (const RmaMark& mark : vanished) memory.holds.push_back(hold_for_missing(mark));
+    const auto& health = report_->readings.health;
+    if (vanished.empty() && health && health->gpu_count.known() &&
+        std::ssize(gpus_) < earlier_gpus())
+      memory.holds.push_back(hold_for_fewer(static_cast<int>(gpus_.size()), earlier_gpus()));
     if (late_ && node_.value.decision != Decision::provision)
       memory.holds.push_back(hold_for_newer(node_.value));
     Cohorts cohorts{*ledger_->store};
@@ -139,14 +158,19 @@ class Submission {
     return missing;
   }
 
+  bool has_moved(const std::string& uuid) {
+    return record_of(uuid).value.burned_in.value_or(report_->node_id) != report_->node_id;
+  }
+
   // Empty if the finding cannot be put down to one card.
-  std::string culprit(const Finding& finding) const {
+  std::string culprit(const Finding& finding) {
     if (is_id(finding.uuid)) return finding.uuid;
     for (const GpuIdentity& gpu : gpus_) {
       if (finding.subject != strf("GPU {}", gpu.index)) continue;
       if (gpu.uuid.known()) return *gpu.uuid;
       // A GPU that has fallen off the bus cannot give its UUID, but the others can give theirs.
-      if (const auto missing = missing_uuids(); missing.size() == 1) return missing.front();
+      const auto missing = missing_uuids();
+      if (missing.size() == 1 && !has_moved(missing.front())) return missing.front();
     }
     return "";
   }
@@ -168,18 +192,23 @@ class Submission {
 
   void record_burns(Batch& batch) {
     std::set<std::string> slow;
-    std::map<std::string, Status> against_fleet;
+    std::map<std::pair<std::string, std::string>, Status> measured;  // by check and UUID
     for (const Finding& finding : answer_.findings) {
-      if (finding.name == "fleet_speed" && !finding.unmeasured)
-        against_fleet[culprit(finding)] = finding.status;
+      if (is_one_of(finding.name, {"fleet_speed", "past_speed"}) && !finding.unmeasured && !late_)
+        measured[{finding.name, culprit(finding)}] = finding.status;
       if (finding.status >= Status::warn && finding.name.ends_with("_speed"))
         slow.insert(finding.uuid);
     }
     for_each_whole_burn([&](Loaded<GpuRecord>& gpu, const rules::Rates& rates) {
       if (gpu.value.mark) return;
-      const Status speed = late_ ? Status::not_applicable : against_fleet[gpu.value.uuid];
-      if (speed == Status::pass) gpu.value.slow_in.reset();
-      if (speed >= Status::warn) gpu.value.slow_in = rates.cohort;
+      const auto remember = [&](const char* check, std::optional<std::string>& short_in) {
+        const Status speed = measured[{check, gpu.value.uuid}];
+        if (speed == Status::pass) short_in.reset();
+        if (speed >= Status::warn) short_in = rates.cohort;
+      };
+      remember("fleet_speed", gpu.value.slow_in);
+      remember("past_speed", gpu.value.declined_in);
+      if (!late_) gpu.value.burned_in = report_->node_id;
       record_burn(gpu.value, {report_->report_id, as_of_, rates}, slow.contains(gpu.value.uuid),
                   batch);
       gpu.save(batch);
@@ -196,6 +225,8 @@ class Submission {
                     .as_of = as_of_,
                     .gpu_count = static_cast<int>(gpus_.size()),
                     .reason = first_reason(answer_)};
+    const bool settled = answer_.decision == Decision::provision && report_->readings.health;
+    state.most_gpus = settled ? named_gpus() : std::max(named_gpus(), earlier_gpus());
     if (is_id(report_->boot_id)) state.boot_id = report_->boot_id;
     if (state.override) state.decision = std::max(state.decision, state.override->decision);
     for (const GpuIdentity& gpu : gpus_) {
