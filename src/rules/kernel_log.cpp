@@ -115,7 +115,7 @@ MaybeOutcome judge_kernel_log(const Context& context) {
                       "read the log, reboot the node and rerun");
   }
   if (log->wrapped && present(context.readings.health).driver_version.known()) {
-    return unmeasured("the log's oldest lines are overwritten, and may have held an Xid",
+    return unmeasured("the log does not reach back to when the driver loaded, and may lack an Xid",
                       "reboot and rerun, or give the whole log with --kernel-log");
   }
   return pass(strf("{} from {}{}", counted(log->lines, "line"), log->source,

@@ -188,12 +188,21 @@ def test_an_xid_stays_with_the_card_that_the_log_names():
         (b"dmesg: read kernel buffer failed: Operation not permitted", 2),
         (b"-- No entries --", 2),
         (dump().encode(), 2),
+        (b"[sudo] password for bob: ", 2),
+        (b"[  100.100000] NVRM: GPU at 0000:1b:00.0 has fallen off the bus.", 1),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_saved_log_is_read_or_refused_and_never_passed_over(saved, code):
     Path("saved").write_bytes(saved)
     assert from_dump(dump(), "--kernel-log", "saved").code == code
+
+
+def test_an_excerpt_will_do_for_a_dump_but_not_for_a_live_node():
+    Path("tail").write_text("[ 9000.123456] eth0: link is up\n")
+    assert from_dump(dump(), "--kernel-log", "tail").code == 0
+    live = health("--kernel-log", "tail", nvml="count=1")
+    assert live.code == 3 and "does not reach back" in live.check("kernel_log")["detail"]
 
 
 @pytest.mark.parametrize(

@@ -41,11 +41,14 @@ std::optional<LogText> read_journal() {
     return std::nullopt;
   }
   const std::string& text = journal->output;
-  return LogText{"journalctl --dmesg", text,
-                 !contains(text, "Linux version") && !has_driver_load(text)};
+  return LogText{"journalctl --dmesg", text, !reaches_back_to_driver(text)};
 }
 
 }  // namespace
+
+bool reaches_back_to_driver(std::string_view log) {
+  return contains(log, "Linux version") || has_driver_load(log);
+}
 
 void BootLog::catch_up() {
   if (!buffer_.valid())

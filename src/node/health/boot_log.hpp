@@ -11,6 +11,9 @@ struct LogText {
   bool wrapped = false;
 };
 
+// Whether it holds the kernel's first line, or the one that the driver writes as it loads.
+bool reaches_back_to_driver(std::string_view log);
+
 // This boot's kernel messages, from the kernel's buffer. The journal stands in where the buffer
 // is closed to this user or has lost its oldest lines.
 class BootLog {

@@ -130,7 +130,12 @@ HealthReadings collect_health(const HealthOptions& options) {
   HealthReadings health =
       options.smi_dump ? import_dump(*options.smi_dump) : read_this_node(options);
   health.expected_gpus = options.expected_gpus;
-  if (options.kernel_log) health.kernel_log = events_of(*options.kernel_log);
+  if (options.kernel_log) {
+    KernelLog log = *events_of(*options.kernel_log);
+    // An excerpt will do for a dump, which is never provisioned.
+    log.wrapped = !options.smi_dump && !reaches_back_to_driver(options.kernel_log->text);
+    health.kernel_log = log;
+  }
   return health;
 }
 

@@ -86,15 +86,16 @@ class Parser {
     const auto driver = after(line, "NVRM: ");
     if (!driver) return std::nullopt;
     if (const auto rest = after(*driver, "Xid (")) return coded_event(EventKind::xid, *rest);
-    if (const auto rest = after(*driver, "GPU at ")) {
-      if (const auto uuid = after(*rest, ": GPU-"); uuid && uuids_.size() < kMostEvents) {
-        uuids_[normal_bus_id(*rest)] = "GPU-" + printable(trim(uuid->substr(0, 36)));
+    const auto at = after(*driver, "GPU at ");
+    if (const auto uuid = after(at.value_or(""), ": GPU-"); at && uuid) {
+      if (uuids_.size() < kMostEvents) {
+        uuids_[normal_bus_id(*at)] = "GPU-" + printable(trim(uuid->substr(0, 36)));
       }
       return std::nullopt;
     }
 
     // The driver spreads one message about a missing GPU over several lines.
-    const std::string bus_id = normal_bus_id(after(*driver, "GPU ").value_or(""));
+    const std::string bus_id = normal_bus_id(at.value_or(after(*driver, "GPU ").value_or("")));
     if (!bus_id.empty()) last_bus_id_ = bus_id;
     const auto plain = [&](EventKind kind, const std::string& device) {
       return KernelEvent{.kind = kind, .bus_id = device, .count = 1, .text = std::string{*driver}};

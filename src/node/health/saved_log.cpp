@@ -8,6 +8,18 @@
 #include "platform/gzip.hpp"
 
 namespace assay {
+namespace {
+
+// As in "[   12.345678] " or "[Mon Mar  4 10:00:00 2024] ".
+bool has_bracketed_time(std::string_view text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  for (std::size_t end = 1; (end = text.find("] ", end + 1)) != std::string_view::npos;) {
+    if (is_digit(text[end - 1]) && is_digit(text[end - 2])) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 LogText read_saved_log(const std::string& path) {
   LogText log{path == "-" ? "standard input" : path, read_bytes(path, kMaxLogBytes)};
@@ -41,10 +53,10 @@ LogText read_saved_kernel_log(const std::string& path) {
     }
   }
   // No Xid in some other file would read as a clean log.
-  const std::array marks{"NVRM", "kernel", "Linux", "nvidia", "Xid", "] "};
-  if (!trim(log.text).empty() && std::none_of(marks.begin(), marks.end(), [&](const char* mark) {
-        return contains(log.text, mark);
-      })) {
+  const std::array marks{"NVRM", "kernel", "Linux", "nvidia", "Xid"};
+  if (!trim(log.text).empty() && !has_bracketed_time(log.text) &&
+      std::none_of(marks.begin(), marks.end(),
+                   [&](const char* mark) { return contains(log.text, mark); })) {
     throw InputError(log.source + ": this does not look like a kernel log");
   }
   return log;
