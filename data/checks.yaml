@@ -95,7 +95,8 @@ pcie_link:
   fails: Under load, it never reached the expected link, or fell below it in two samples
   warns: >-
     At idle with no burn result: under Gen{min_pcie_gen} or x{min_pcie_width}, narrower than its
-    peers', or under the expected link †. Under load: one low sample †, a slot under
+    peers', or under the expected link †. Under load: one low sample †, a policy that expects
+    more than the card can do †, a slot under
     Gen{min_pcie_gen} or x{min_pcie_width}, or a link slower than its peers'
   next: Run the burn. If that fails too, reseat the GPU
 
@@ -134,7 +135,7 @@ iommu:
   next: Boot with `iommu=pt`
 
 kernel_log:
-  warns: It is unreadable or empty
+  warns: It is unreadable or empty, or does not reach back to when the driver loaded
   next: Run as root, or give `--kernel-log`
 
 xids:

@@ -28,7 +28,7 @@ expect:
 
 limits:
   fallback_temperature_c: 85      # for a card that states no limit
-  max_temperature_c: 150          # a site's own limit, if lower than the card's
+  max_temperature_c: 150          # a site's own limit, if lower than the card's; 0 for none
   min_pcie_gen: 3
   min_pcie_width: 8
   min_burn_seconds: 5

@@ -35,8 +35,16 @@ Link floor_of(const Policy& policy) {
           lowest(policy.limits.min_pcie_width, policy.expect.pcie_width)};
 }
 
+// What a policy asks beyond this is the wrong card or a slip, and no fault of the link.
+Link best_possible(const GpuBurn& gpu) {
+  constexpr Link kBestOfAnyCard{6, 16};
+  return {gpu.limits.device_pcie_gen.value_or(kBestOfAnyCard.gen), kBestOfAnyCard.width};
+}
+
 Link expected_link(const GpuBurn& gpu, const Policy& policy) {
-  Link link{policy.expect.pcie_gen, policy.expect.pcie_width};
+  const Link best = best_possible(gpu);
+  Link link{policy.expect.pcie_gen > best.gen ? 0 : policy.expect.pcie_gen,
+            policy.expect.pcie_width > best.width ? 0 : policy.expect.pcie_width};
   if (link.gen == 0) link.gen = *gpu.limits.pcie_gen;
   if (link.width == 0) {
     link.width = *gpu.limits.pcie_width;
@@ -95,6 +103,11 @@ Outcome judge_loaded_link(const GpuBurn& gpu, const Context& context) {
                                     expected.text(), bad_samples, good_samples + bad_samples);
     // One sample may have caught a routine retraining.
     return bad_samples > 1 ? fail(value, detail, kReseatGpu) : suspect(value, detail, "rerun");
+  }
+  if (const Link best = best_possible(gpu);
+      !best.meets({policy.expect.pcie_gen, policy.expect.pcie_width})) {
+    return suspect(value, strf("the policy expects more than this card's {}", best.text()),
+                   "correct expect.pcie_gen or expect.pcie_width, or fit the right card");
   }
   const double peers =
       peer_median(gpu, context, [](const GpuBurn& peer) { return usual_link(peer).gbps(); });

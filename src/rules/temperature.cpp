@@ -31,6 +31,10 @@ Outcome judge_heat(const Heat& heat, const GpuLimits& card, const Policy::Limits
   if (heat.margin_c.known()) core_limit = core + *heat.margin_c;
   core_limit = card.temperature_c.value_or(core_limit);
   const bool stated = card.temperature_c.known() || heat.margin_c.known();
+  if (!stated && core_limit == 0) {
+    return unmeasured("the card states no limit",
+                      "set limits.fallback_temperature_c in the policy");
+  }
   add(core, core_limit, stated ? "the card's limit" : "the default limit");
   if (heat.memory_c.known() && card.memory_temperature_c.known()) {
     add(*heat.memory_c, *card.memory_temperature_c, "the memory's limit");
@@ -41,7 +45,7 @@ Outcome judge_heat(const Heat& heat, const GpuLimits& card, const Policy::Limits
         {core, -*heat.margin_c, strf("a limit of the card's by {} C", -*heat.margin_c)});
   }
 
-  if (core > site.max_temperature_c) {
+  if (site.max_temperature_c > 0 && core > site.max_temperature_c) {
     return fail(strf("{} C", core), strf("over the policy's limit of {} C", site.max_temperature_c),
                 kCheckCooling);
   }

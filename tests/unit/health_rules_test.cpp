@@ -167,6 +167,10 @@ TEST(LinkRule, JudgesEachLoadedState) {
        2},
       {{{5, 8, 50}}, "", "2330", 5, "expect: {pcie_width: 8}"},
       {{{4, 16, 50}}, "FAIL GPU 0 pcie_link", "2330", 4, "expect: {pcie_gen: 5}"},
+      // More than the card can do is no fault of its link, and hides none.
+      {{{5, 16, 50}}, "WARN GPU 0 pcie_link", "2330", 5, "expect: {pcie_gen: 6}"},
+      {{{5, 16, 50}}, "WARN GPU 0 pcie_link", "2330", 5, "expect: {pcie_width: 160}"},
+      {{{5, 4, 50}}, "FAIL GPU 0 pcie_link", "2330", 5, "expect: {pcie_gen: 16}"},
   };
   for (const auto& each : cases) {
     for (const bool with_health : {true, false}) {
@@ -183,6 +187,15 @@ TEST(LinkRule, JudgesEachLoadedState) {
       expect_only(lines, each.want);
     }
   }
+}
+
+TEST(Temperature, ALimitOfZeroFailsNoCard) {
+  Readings readings = healthy_node(1);
+  const char* policy = "limits: {max_temperature_c: 0, fallback_temperature_c: 0}";
+  expect_only(complaints(readings, policy), "");
+  GpuHealth& gpu = must(readings.health).gpus[0];
+  gpu.limits.temperature_c = gpu.sensors.temperature_margin_c = Absent{Cause::unsupported};
+  expect_only(complaints(readings, policy), "WARN GPU 0 temperature (not measured)");
 }
 
 }  // namespace
