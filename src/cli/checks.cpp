@@ -42,8 +42,8 @@ void add_checks(CommandLine& line) {
       line.add("checks", "Say what each node check looks for, and what to do about it",
                "assay checks pcie_link");
   command.option({"name", "CHECK", "Only this one"}, flags->name);
-  command.option({"--policy", "FILE", "Show this policy's limits and severities"},
-                 flags->output.policy);
+  command.input({"--policy", "FILE", "Show this policy's limits and severities"},
+                flags->output.policy);
   command.option({"--json", "FILE", "Also write the list here; - for standard output"},
                  flags->output.json);
   command.on_run([flags] { return show_checks(*flags); });

@@ -9,15 +9,15 @@
 namespace assay::cli {
 
 void CatalogFlags::add_to(Command& command) {
-  command.option({"--catalog", "DIR", "A catalog to use in place of the built-in one"}, catalog);
-  command.option({"--data", "DIR", "Files to lay over the catalog"}, data);
+  command.input({"--catalog", "DIR", "A catalog to use in place of the built-in one"}, catalog);
+  command.input({"--data", "DIR", "Files to lay over the catalog"}, data);
 }
 
 void KubeFlags::add_to(Command& command) {
-  command.option({"-k,--kubeconfig", "FILE",
-                  "By default KUBECONFIG, ~/.kube/config, or the pod's own account"},
-                 kubeconfig);
-  command.option({"--context", "NAME", "By default the kubeconfig's current one"}, context);
+  command.input({"-k,--kubeconfig", "FILE",
+                 "By default KUBECONFIG, ~/.kube/config, or the pod's own account"},
+                kubeconfig);
+  command.input({"--context", "NAME", "By default the kubeconfig's current one"}, context);
 }
 
 Value KubeFlags::load(const std::string& location) const {

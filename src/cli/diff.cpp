@@ -1,5 +1,6 @@
 #include <variant>
 
+#include "cli/node_report.hpp"
 #include "cli/show.hpp"
 #include "cli/verbs.hpp"
 #include "cluster/recipe/recipe.hpp"
@@ -34,7 +35,8 @@ std::variant<Report, Value> parse_comparable(const std::string& text) {
   const bool is_json = trim(text).starts_with('{');
   Value document =
       is_json ? parse_json_value(text) : parse_yaml(text, {}, cluster::kMaxClusterDocumentBytes);
-  if (document["kind"].is_null() && document["measurements"].is_null()) return parse_report(text);
+  if (document["kind"].is_null() && document["measurements"].is_null())
+    return parse_report_with_content(text);
   return document;
 }
 

@@ -13,7 +13,7 @@ namespace assay::cli {
 
 void OutputFlags::add_to(Command& command) {
   command.option({"--json", "FILE", "Also write the report here; - for standard output"}, json);
-  command.option({"--policy", "FILE", "Judge by this policy. A gate uses its own"}, policy);
+  command.input({"--policy", "FILE", "Judge by this policy. A gate uses its own"}, policy);
 }
 
 void NodeFlags::add_to(Command& command) {
@@ -31,7 +31,7 @@ void DriverFlags::add_to(Command& command) {
 }
 
 void SysfsFlag::add_to(Command& command) {
-  command.option({"--sysfs", "DIR", "Where the host's /sys is, as seen from a container"}, folder);
+  command.input({"--sysfs", "DIR", "Where the host's /sys is, as seen from a container"}, folder);
 }
 
 std::string SysfsFlag::path() const {
@@ -44,9 +44,9 @@ std::string SysfsFlag::path() const {
 void HealthFlags::add_to(Command& command) {
   command.option({"--expect-gpus", "N", "Warn unless the node has this many GPUs"}, expect_gpus, 1,
                  static_cast<int>(kMaxGpus));
-  command.option({"--from-smi", "FILE", "Read a dump of nvidia-smi -q -x instead of this node"},
-                 from_smi);
-  command.option({"--kernel-log", "FILE", "Read this log instead of this boot's"}, kernel_log);
+  command.input({"--from-smi", "FILE", "Read a dump of nvidia-smi -q -x instead of this node"},
+                from_smi);
+  command.input({"--kernel-log", "FILE", "Read this log instead of this boot's"}, kernel_log);
   sysfs.add_to(command);
   driver.add_to(command);
 }
@@ -73,7 +73,7 @@ void add_burn_flags(Command& command, burn::BurnRequest& request) {
                  request.phases);
   command.option({"--buffer-gib", "N", "Pinned host memory for each GPU's PCIe copies"},
                  request.buffer_gib, 0.01, 1024.0);
-  command.option({"--inject", "FAULT", "Drill: plant a fault, such as bit:sm=17"}, request.inject);
+  command.input({"--inject", "FAULT", "Drill: plant a fault, such as bit:sm=17"}, request.inject);
   command.flag("--mma-sync", request.force_mma_sync, "Use the mma.sync kernels on Hopper too");
   command.flag("--loopback-links", request.loopback_links,
                "On one GPU, run the tests between GPUs with it at both ends");
@@ -90,19 +90,19 @@ void add_network_flags(Command& command, NetworkOptions& options) {
 }
 
 void add_runtime_flags(Command& command, RuntimeRequest& request) {
-  command.option({"--drop-in", "FILE", "Judge the configuration as it would be with this drop-in"},
-                 request.drop_in);
-  command.option({"--root", "DIR", "Judge the files in DIR/etc/containerd alone"}, request.root);
-  command.option({"--containerd-config", "FILE", "By default /etc/containerd/config.toml"},
-                 request.config);
+  command.input({"--drop-in", "FILE", "Judge the configuration as it would be with this drop-in"},
+                request.drop_in);
+  command.input({"--root", "DIR", "Judge the files in DIR/etc/containerd alone"}, request.root);
+  command.input({"--containerd-config", "FILE", "By default /etc/containerd/config.toml"},
+                request.config);
   command.option({"--containerd-version", "V", "Use this release's rules, not the installed one's"},
                  request.containerd_version);
 }
 
 void GateFlags::add_address_to(Command& command, bool endpoint_required) {
-  command.option({"--endpoint", "URL", "The gate; /validate is added to a URL with no path",
-                  "ASSAY_ENDPOINT", endpoint_required},
-                 endpoint);
+  command.input({"--endpoint", "URL", "The gate; /validate is added to a URL with no path",
+                 "ASSAY_ENDPOINT", endpoint_required},
+                endpoint);
   command.option({"--token-file", "FILE", "A bearer token to send; or set ASSAY_TOKEN"},
                  token_file);
   command.option(

@@ -34,10 +34,10 @@ struct QueryVerb {
     }
     command.option({"--nodes", "N", "How many GPU nodes; recorded, but selects nothing"}, nodes, 0,
                    1'000'000);
-    command.option(
+    command.input(
         {"-c,--criteria", "FILE", "A RecipeCriteria file; flags and the snapshot outrank it"},
         criteria_file);
-    command.option(
+    command.input(
         {"-s,--snapshot", "FILE", "Take criteria from it, and leave out overlays that it fails"},
         snapshot);
     document.add_to(command);

@@ -69,7 +69,7 @@ void add_snapshot(CommandLine& line) {
                  flags->most_nodes, 1, 10'000);
   command.flag("--local", flags->local, "Add the host and GPU facts of this machine");
   command.flag("--host-only", flags->host_only, "Only those, with no cluster");
-  command.option({"--host-root", "DIR", "Where the host's / is mounted"}, flags->host_root);
+  command.input({"--host-root", "DIR", "Where the host's / is mounted"}, flags->host_root);
   command.flag("--require-gpu", flags->require_gpu, "Fail if no GPU is seen");
   command.on_run([flags] { return snapshot(*flags); });
 }

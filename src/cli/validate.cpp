@@ -140,8 +140,8 @@ void add_validate(CommandLine& line) {
                              "assay validate --recipe bundle/recipe.yaml --json report.json");
   command.option({"-r,--recipe", "FILE", "The recipe, best the one in the bundle", "", true},
                  flags->recipe);
-  command.option({"-s,--snapshot", "FILE", "For readiness; by default one is taken"},
-                 flags->snapshot);
+  command.input({"-s,--snapshot", "FILE", "For readiness; by default one is taken"},
+                flags->snapshot);
   command.option({"--phase", "NAME", "readiness, deployment, conformance, performance or all"},
                  given.phases);
   command.flag("--read-only", given.read_only, "Create nothing; checks that would are skipped");

@@ -51,6 +51,15 @@ void Command::option(const Text& text, std::string& value) {
   describe_option(*app_->add_option(text.name, value, text.help)->capture_default_str(), text);
 }
 
+void Command::input(const Text& text, std::string& value) {
+  if (app_ == nullptr) return;
+  CLI::Option& option = *app_->add_option(text.name, value, text.help)->capture_default_str();
+  option.check([](const std::string& word) {
+    return std::string{word.empty() ? "the value is empty; give one, or leave the flag out" : ""};
+  });
+  describe_option(option, text);
+}
+
 void Command::option(const Text& text, std::vector<std::string>& values) {
   if (app_ == nullptr) return;
   CLI::Option& option = *app_->add_option(text.name, values, text.help);

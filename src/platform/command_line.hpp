@@ -30,6 +30,9 @@ class Command {
 
   void flag(const std::string& name, bool& value, const std::string& help);
   void option(const Text& text, std::string& value);
+  // An option that decides what is checked, or by what. It refuses an empty value, as from an unset
+  // shell variable, which would otherwise quietly select the default.
+  void input(const Text& text, std::string& value);
   void option(const Text& text, std::vector<std::string>& values);
   void option(const Text& text, double& value, double lowest, double highest);
   void option(const Text& text, int& value, int lowest, int highest);

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from rigs.nodes import causes
 from rigs.product import ASSAY, EXAMPLES, GATE, Gate, environment, find_check, recording, run
 
 HEALTHY = EXAMPLES / "recorded-healthy.json"
@@ -63,6 +64,54 @@ def test_combine_keeps_a_sites_checks_and_a_drills_mark(tmp_path):
     result = combine(site, EXAMPLES / "recorded-drill.json")
     assert (result.check("bmc")["status"], result.json["origin"]) == ("WARN", "drill")
     assert "\x1b" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("site", "name", "code"),
+    [
+        ({"checks": [{"name": "fan", "status": "FAIL"}]}, "site_fan", 1),
+        ({"checks": [{"name": "dns", "status": "WARN"}]}, "site_dns", 3),
+        ({"verdict": "FAIL"}, "verdict", 3),
+        ({"timestamp": "2020-01-01T00:00:00Z"}, "report_age", 3),
+    ],
+)
+def test_combine_loses_nothing_that_counts_against_a_part(tmp_path, site, name, code):
+    clean = {
+        "node_id": recording("healthy")["node_id"],
+        "checks": [{"name": "bmc", "status": "PASS"}],
+    }
+    part, joined = tmp_path / "site.json", tmp_path / "joined.json"
+    part.write_text(json.dumps(clean))
+    assert combine(HEALTHY, part).code == 0
+    part.write_text(json.dumps(clean | site))
+    joined.write_text(combine(HEALTHY, part).out)
+    answer = run(GATE, "decide", joined, "--policy", EXAMPLES / "demo-policy.yaml")
+    assert (answer.code, causes(answer.json)) == (code, [name])
+
+
+@pytest.mark.parametrize("verb", ["combine", "diff"])
+def test_a_decision_is_not_taken_for_a_report(tmp_path, verb):
+    decision = tmp_path / "decision.json"
+    decision.write_text(run(GATE, "decide", EXAMPLES / "recorded-drill.json").out)
+    result = run(ASSAY, verb, HEALTHY, decision)
+    assert result.code == 2 and "decision.json: it has no readings and no checks" in result.err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [GATE, "decide", HEALTHY, "--policy"],
+        [ASSAY, "health", "--policy"],
+        [ASSAY, "health", "--from-smi"],
+        [ASSAY, "health", "--kernel-log"],
+        [ASSAY, "onboard", "--passive", "--endpoint"],
+        [ASSAY, "recipe", "--data"],
+    ],
+    ids=lambda command: f"{command[1]}{command[-1]}",
+)
+def test_an_unset_variable_does_not_select_the_default(command):
+    result = run(*command, "")
+    assert result.code == 2 and f"{command[-1]}: the value is empty" in result.err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])

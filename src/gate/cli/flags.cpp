@@ -21,7 +21,7 @@ std::unique_ptr<Store> StoreFlag::open() const {
 }
 
 void PolicyFlag::add_to(Command& command, bool required) {
-  command.option({"--policy", "FILE", "YAML laid over the built-in policy", "", required}, path);
+  command.input({"--policy", "FILE", "YAML laid over the built-in policy", "", required}, path);
 }
 
 std::string PolicyFlag::text() const {

@@ -131,9 +131,9 @@ void add_serve(CommandLine& line) {
   command.option(
       {"--listen", "HOST:PORT", "Any address but loopback needs tokens; port 0 picks a free one"},
       flags->listen);
-  command.option({"--tls-cert", "FILE", "Serve HTTPS with this PEM certificate chain"},
-                 flags->tls_certificate);
-  command.option({"--tls-key", "FILE", "Its private key"}, flags->tls_key);
+  command.input({"--tls-cert", "FILE", "Serve HTTPS with this PEM certificate chain"},
+                flags->tls_certificate);
+  command.input({"--tls-key", "FILE", "Its private key"}, flags->tls_key);
   command.on_run([flags] { return run_serve(*flags); });
 }
 
