@@ -105,7 +105,19 @@ TEST(Nccl, NoLogCutBeforeItsSummaryPasses) {
     EXPECT_FALSE(bus_bandwidth_gbps(read_nccl_log(log.substr(0, size)))) << size;
   }
   EXPECT_EQ(verdict(start() + row(1024, "9") + log), Status::fail);
-  EXPECT_EQ(verdict(log + "srun: error: elm: task 1: Exited with exit code 3\n"), Status::fail);
+}
+
+TEST(Nccl, ARankThatDiedFailsAWholeTable) {
+  for (const char* line :
+       {"srun: error: elm: task 1: Exited with exit code 3", "srun: error: elm: tasks 0-3: Killed",
+        "srun: error: Node failure on elm",
+        "run.sh: line 3: 41 Aborted (core dumped) all_reduce_perf",
+        "slurmstepd: error: Detected 1 oom_kill event in StepId=7.0",
+        "ORTE has lost communication with a remote daemon.",
+        "command terminated with exit code 137"}) {
+    EXPECT_EQ(verdict(run() + line + '\n'), Status::fail) << line;
+  }
+  EXPECT_EQ(verdict("srun: error: ioctl(TIOCGWINSZ): Inappropriate ioctl\n" + run()), Status::pass);
 }
 
 TEST(Nccl, OtherCollectivesAreNotTakenForAllReduce) {

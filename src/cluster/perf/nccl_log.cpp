@@ -34,7 +34,19 @@ bool is_failure(std::string_view line) {
                               "exited on signal",
                               "exited with non-zero status",
                               "Exited with exit code",
-                              " CANCELLED AT "};
+                              " CANCELLED AT ",
+                              "(core dumped)",
+                              "Bus error",
+                              "Out Of Memory",
+                              "oom-kill",
+                              "oom_kill",
+                              "Node failure on",
+                              "has lost communication with",
+                              "BAD TERMINATION",
+                              "MPI_ABORT was invoked",
+                              "command terminated with exit code"};
+  // srun says how each task ended that did not end well.
+  if (contains(after(line, "srun: error: ").value_or(""), ": task")) return true;
   return std::ranges::any_of(kSigns, [&](const char* sign) { return contains(line, sign); });
 }
 
