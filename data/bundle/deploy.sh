@@ -1,6 +1,14 @@
 #!/usr/bin/env bash
 # Installs this bundle, in order, on the cluster that kubectl points to. Safe to run again.
 set -euo pipefail
+if [[ ${KUBECONFIG:-} ]]; then # a relative path would not outlive the cd
+  IFS=: read -ra configs <<<"$KUBECONFIG"
+  KUBECONFIG=""
+  for config in "${configs[@]}"; do
+    [[ $config == /* || ! $config ]] || config=$PWD/$config
+    KUBECONFIG+=${KUBECONFIG:+:}$config
+  done
+fi
 cd "$(dirname "$0")"
 
 usage() {

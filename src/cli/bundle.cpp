@@ -31,7 +31,7 @@ int bundle(const BundleVerb& flags) {
   const Value registry = read_registry(files);
   const Recipe recipe =
       with_settings(Recipe{flags.kube.load(flags.recipe)}, flags.settings, registry, files);
-  write_bundle(make_bundle(recipe, files, deployer, flags.repository), flags.output);
+  write_bundle(make_bundle(recipe, files, deployer, flags.repository), flags.output, flags.recipe);
   for (const std::string& advice : advice_on(recipe, flags.settings, registry)) tell(advice);
   for (const Value* ref : recipe.components()) {
     for (const std::string& image : floating_images(*ref, files))

@@ -40,6 +40,42 @@ def test_it_replaces_no_file_of_yours():
     assert contents("bundle") == {"README.md": b"mine"}
 
 
+def test_another_folders_checksums_do_not_make_it_a_bundle():
+    write_tree(Path("bundle"), {"recipe.yaml": "mine", "docs/plan.md": "mine"})
+    run("sh", "-c", "sha256sum recipe.yaml docs/plan.md >checksums.txt", cwd="bundle")
+    before = contents("bundle")
+    assert "checksums.txt is in the way" in bundle().err
+    assert contents("bundle") == before
+
+
+@pytest.mark.parametrize("edited", ["deploy.sh", "*-kubeflow-trainer/values.yaml"])
+def test_an_edit_is_neither_replaced_nor_removed(edited):
+    bundle()
+    next(Path("bundle").glob(edited)).write_text("mine")
+    before = contents("bundle")
+    assert "was edited" in bundle(of=DYNAMO).err
+    assert contents("bundle") == before
+
+
+def test_a_bundle_can_be_made_again_from_its_own_edited_recipe():
+    bundle()
+    recipe = Path("bundle/recipe.yaml")
+    recipe.write_text("# mine\n" + recipe.read_text())
+    assert run(ASSAY, "bundle", "-r", recipe).code == run(ASSAY, "verify", "bundle").code == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        (["--set", r"nfd:worker.annotations.prometheus\.io/scrape=true"], "has no escapes"),
+        (["--system-node-selector", "pool=a", "--system-node-selector", "pool=b"], "two values"),
+    ],
+)
+def test_a_flag_that_would_be_misread_is_refused(flags, text):
+    result = bundle(*flags)
+    assert result.code == 2 and text in result.err
+
+
 def test_a_write_that_fails_leaves_nothing_in_the_way_of_the_next():
     command = [ASSAY, "bundle", "-r", save(ask("recipe", *TRAINING))]
     cut_short = run("sh", "-c", 'trap "" XFSZ; ulimit -f 4; exec "$@"', "sh", *command)

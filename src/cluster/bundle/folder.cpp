@@ -38,6 +38,24 @@ auto read_checksums(const fs::path& root) {
   return load_file(root / kChecksums, kMaxClusterDocumentBytes, parse_checksums);
 }
 
+[[noreturn]] void throw_in_the_way(const fs::path& path) {
+  throw InputError(strf("{} is in the way; choose another --output", path.string()));
+}
+
+// Other folders have a checksums.txt too, and what it lists is not ours to remove.
+std::map<std::string, std::string> earlier_bundle(const fs::path& root) {
+  if (!path_exists(root / kChecksums)) return {};
+  auto sums = read_checksums(root);
+  if (!sums.contains("recipe.yaml") || !sums.contains("preflight.sh"))
+    throw_in_the_way(root / kChecksums);
+  return sums;
+}
+
+bool has_checksum(const fs::path& path, const std::string& sum) {
+  return fs::is_regular_file(path) && fs::file_size(path) <= kMaxClusterDocumentBytes &&
+         sha256(read_bytes(path, kMaxClusterDocumentBytes)) == sum;
+}
+
 bool holds(const fs::path& path, std::string_view text) {
   std::error_code missing;
   return fs::file_size(path, missing) == text.size() && read_bytes(path, text.size()) == text;
@@ -53,16 +71,33 @@ void put(const fs::path& path, std::string_view text) {
 
 }  // namespace
 
-void write_bundle(const BundleFiles& bundle, const std::string& folder) {
+void write_bundle(const BundleFiles& bundle, const std::string& folder, const std::string& recipe) {
   const fs::path root = fs::absolute(folder);
-  std::map<std::string, std::string> earlier;
-  if (path_exists(root / kChecksums)) earlier = read_checksums(root);
+  const auto earlier = earlier_bundle(root);
+  // Only what an earlier run wrote, and nobody has changed, may be replaced or removed.
+  const auto check_is_ours = [&](const std::string& path) {
+    const auto listed = earlier.find(path);
+    if (listed == earlier.end()) throw_in_the_way(root / path);
+    std::error_code no_file;
+    if (!has_checksum(root / path, listed->second) &&
+        !fs::equivalent(root / path, recipe, no_file)) {
+      throw InputError(strf("{} was edited; move it away, and use --set or --data for the change",
+                            (root / path).string()));
+    }
+  };
   std::string checksums;
+  std::set<std::string> up_to_date;
   for (const auto& [path, text] : bundle) {
     checksums += strf("{}  {}\n", sha256(text), path);
-    if (!earlier.contains(path) && path_exists(root / path) && !holds(root / path, text)) {
-      throw InputError(strf("{} is in the way; choose another --output", (root / path).string()));
+    if (!path_exists(root / path)) continue;
+    if (holds(root / path, text)) {
+      up_to_date.insert(path);
+    } else {
+      check_is_ours(path);
     }
+  }
+  for (const auto& [path, sum] : earlier) {
+    if (!bundle.contains(path) && path_exists(root / path)) check_is_ours(path);
   }
   for (const auto& [path, sum] : earlier) {
     if (bundle.contains(path)) continue;
@@ -73,7 +108,9 @@ void write_bundle(const BundleFiles& bundle, const std::string& folder) {
   std::set<std::string> folders;
   for (const auto& [path, text] : bundle) folders.insert(path.substr(0, path.rfind('/') + 1));
   for (const std::string& each : folders) make_directories(root / each);
-  for (const auto& [path, text] : bundle) put(root / path, text);
+  for (const auto& [path, text] : bundle) {
+    if (!up_to_date.contains(path)) put(root / path, text);
+  }
   put(root / kChecksums, checksums);
 }
 
@@ -88,8 +125,7 @@ std::vector<std::string> verify_bundle(const std::string& folder) {
     const auto listed = expected.extract(path);
     if (listed.empty()) {
       problems.push_back(path + ": not listed");
-    } else if (!entry->is_regular_file() || entry->file_size() > kMaxClusterDocumentBytes ||
-               sha256(read_bytes(entry->path(), kMaxClusterDocumentBytes)) != listed.mapped()) {
+    } else if (!has_checksum(entry->path(), listed.mapped())) {
       problems.push_back(path + ": changed");
     }
   }

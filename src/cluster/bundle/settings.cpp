@@ -36,6 +36,8 @@ class Editor {
     if (has(split(path, '.'), "") || path.empty() || contains(path, "[")) {
       throw InputError("expected a path of keys such as driver.version; for a list use --set-json");
     }
+    if (contains(path, "\\"))
+      throw InputError("a path has no escapes; for a key with a dot, give its map to --set-json");
     if (is_kustomization(ref) && path != "enabled")
       throw InputError("a kustomization takes no values");
     const std::string text = setting.substr(equals + 1);

@@ -20,7 +20,11 @@ Value parse_selectors(const std::vector<std::string>& flags) {
         text.rfind('=') != equals) {
       throw InputError(strf("'{}' is not a selector: expected KEY=VALUE", text));
     }
-    selectors.set(text.substr(0, equals), text.substr(equals + 1));
+    const std::string key = text.substr(0, equals);
+    const std::string value = text.substr(equals + 1);
+    if (const Value* earlier = selectors.find(key); earlier != nullptr && earlier->text() != value)
+      throw InputError(strf("{} is given two values, but a node must match every selector", key));
+    selectors.set(key, value);
   }
   return selectors;
 }
