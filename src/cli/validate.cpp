@@ -98,7 +98,11 @@ Snapshot readiness_snapshot(const Kube& kube, const Recipe& recipe,
   const std::string asked =
       compact_json(Value::list({document["constraints"], document.path("validation.readiness")}));
   SnapshotRequest request;
-  request.node_selector = as_selector(options.node_selector);
+  const Demands readiness{.recipe = &recipe, .phase = "readiness"};
+  request.node_selector = readiness.selector(options.node_selector);
+  request.leaves_out = [&](const Value& node) {
+    return is_cordoned(node) || readiness.excludes(node);
+  };
   request.pods = options.pods;
   request.software = contains(asked, "K8s.image.") || contains(asked, "K8s.policy.");
   return take_snapshot(kube, request);

@@ -79,6 +79,7 @@ def test_a_broken_object_fails_its_check(api, cluster, check, path, patch, text)
     ("check", "fault", "text"),
     [
         ("check-nvidia-smi", "no CUDA on gpu-2", "gpu-2: nvidia-smi shows an error"),
+        ("check-nvidia-smi", "a GPU needs a reset", "nvidia-smi shows an error"),
         ("check-nvidia-smi", "pods never start", "nvidia-smi on gpu-1: Pending"),
         ("dra-support", "pods fail", "claims an IMEX channel: Failed"),
         ("dra-support", "no channel", "got none"),
@@ -131,6 +132,20 @@ def test_a_stuck_rollout_is_not_ready(api, cluster):
         for check in ("platform-health", "gpu-operator-version"):
             expect(judge(api, check), "failed", "has not finished rolling out")
     api.must("kubectl", "rollout", "status", "-n", "gpu-operator", "deployment/gpu-operator")
+
+
+def test_an_old_image_under_a_new_label_is_no_pass(api, cluster):
+    old = {"containers": [{"name": "main", "image": "rig.test/gpu-operator:v23.9.0"}]}
+    rolled_out = ("kubectl", "rollout", "status", "-n", "gpu-operator", "deployment/gpu-operator")
+    patch = {
+        "metadata": {"labels": {"app.kubernetes.io/version": "v26.3.3"}},
+        "spec": {"template": {"spec": old}},
+    }
+    with cluster.changed(workload("gpu-operator/gpu-operator"), patch):
+        api.must(*rolled_out)
+        outcome = judge(api, "gpu-operator-version")
+    api.must(*rolled_out)
+    expect(outcome, "other", "its image is gpu-operator:v23.9.0")
 
 
 def test_one_good_moment_is_no_pass(api, cluster):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -225,7 +226,8 @@ def test_a_bundle_deploys_in_order_again_and_undeploys(api, tmp_path):
 
         api.must("bundle/deploy.sh", "--retries", "1")
         first = state()
-        api.must("bundle/deploy.sh", "--retries", "0")
+        relative = os.path.relpath(api.variables["KUBECONFIG"])
+        api.must("env", f"KUBECONFIG={relative}", "bundle/deploy.sh", "--retries", "0")
     assert first["own"]["data"] == spelt
     versions = [int(each["metadata"]["resourceVersion"]) for each in first.values()]
     assert versions == sorted(versions)
@@ -288,6 +290,7 @@ def test_admit_and_the_node_gate(api, gate):
         and "unknown: the gate has no" in result.out
     )
     assert api.assay(*check).code == 3
+    assert api.assay(*check, "--endpoint", gate.url, "--phase", "readiness").code == 1
     assert (
         api.assay(
             *check, "--endpoint", gate.url, "--node-selector", f"kubernetes.io/hostname={good}"

@@ -192,6 +192,9 @@ NCCL = "nccl-all-reduce-bw"
             {"setup": {"kind": {"nodeImage": "kindest/node", "toolkitVersion": "1.0.0"}}},
             "not pinned",
         ),
+        (nfd(values={"a": 1}), "unknown key 'values'"),
+        ({"components": []}, "unknown key 'components'"),
+        (performance([NCCL], **{f"{NCCL}@4gpus": ">= 1"}), f"enforces the constraint {NCCL}@4gpus"),
         (performance(["nccl-bw"]), "unknown check 'nccl-bw'"),
         (performance([], **{NCCL: ">= 1"}), "no performance check enforces"),
         (performance([NCCL], **{NCCL: ">= 1"}), "no benchmark profile"),
@@ -203,7 +206,19 @@ def test_lint_fails_on_what_floats_or_is_never_checked(spec, text):
     files["components/default.yaml"] = '{"image": {{ .x | default "a:latest" }}}'
     data = site(files | {"components/pod.yaml": "containers:\n  - image: busybox\n"})
     result = run(ASSAY, "catalog", "lint", "--data", data)
-    assert result.code == 1 and text in result.out and "in mine" in result.out, result.out
+    assert result.code == 1 and text in result.out and "mine" in result.out, result.out
+
+
+def test_lint_fails_on_files_and_keys_that_resolving_passes_over():
+    stray = {
+        "metadata": {"name": "mine"},
+        "spec": {"criteria": {"service": "oke"}},
+        "validation": {},
+    }
+    files = {"overlays/mine.yaml": json.dumps(stray), "components/nvsentinel/values.yaml": "a: 1"}
+    result = run(ASSAY, "catalog", "lint", "--data", site(files))
+    assert result.code == 1 and "unknown key 'validation'" in result.out
+    assert "components/nvsentinel/values.yaml is not used" in result.out
 
 
 def test_diff_takes_recipes():

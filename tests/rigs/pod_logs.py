@@ -67,7 +67,13 @@ def of(stand_ins, task, pod, container):
         return inference(stand_ins, command)
     if task.startswith("smi"):
         cuda = "ERR!" if f"no CUDA on {pod['spec']['nodeName']}" in stand_ins.faults else "13.0"
-        return f"| NVIDIA-SMI 580.1 Driver Version: 580.1 CUDA Version: {cuda} |\nassay-smi-ran\n"
+        banner = f"| NVIDIA-SMI 580.1 Driver Version: 580.1 CUDA Version: {cuda} |"
+        row = (
+            "[GPU requires reset]"
+            if "a GPU needs a reset" in stand_ins.faults
+            else "0 NVIDIA GB300"
+        )
+        return f"{banner}\n| {row} |\nassay-smi-ran\n"
     if task == "claim" and "no channel" not in stand_ins.faults:
         return "assay-devices: /dev/nvidia-caps-imex-channels\n"
     granted = "nvidia.com/gpu" in container["resources"].get("limits", {})

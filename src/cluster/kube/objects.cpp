@@ -65,6 +65,8 @@ std::string why_not_ready(std::string_view kind, const Value& object) {
   return "";
 }
 
+bool is_cordoned(const Value& node) { return node.path("spec.unschedulable") == true; }
+
 bool is_gpu_node(const Value& node) {
   return node.path("status.capacity")[kGpuResource].whole() > 0 ||
          node.path("status.allocatable")[kGpuResource].whole() > 0 ||

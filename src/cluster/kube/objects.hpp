@@ -28,6 +28,7 @@ std::string why_not_ready(std::string_view kind, const Value& object);
 
 // Whether it has GPUs, even if nothing offers them to pods yet.
 bool is_gpu_node(const Value& node);
+bool is_cordoned(const Value& node);
 // "a=b,c=d" from a map of labels.
 std::string as_selector(const Value& labels);
 

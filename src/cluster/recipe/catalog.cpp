@@ -34,10 +34,10 @@ Catalog::Catalog(CatalogFiles from) : files(std::move(from)) {
     if (!is_new && !files.is_from_data(path)) continue;
     earlier->second = path;
 
-    document.refuse_typos({"kind", "metadata", "spec"});
+    sources.push_back(path);
+    document.refuse_typos(kDocumentKeys);
     Value& spec = document.child("spec");
-    spec.refuse_typos(
-        words("base criteria mixins constraints componentRefs validation notes setup"));
+    spec.refuse_typos(kSpecKeys);
     if (kind == "RecipeMixin") {
       mixins[name.text()] = std::move(spec);
       continue;

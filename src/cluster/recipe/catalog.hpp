@@ -9,6 +9,10 @@ namespace assay::cluster {
 
 inline const std::string kBaseOverlay = "base";
 
+inline const std::vector<std::string> kDocumentKeys{"apiVersion", "kind", "metadata", "spec"};
+inline const std::vector<std::string> kSpecKeys{
+    "base", "criteria", "mixins", "constraints", "componentRefs", "validation", "notes", "setup"};
+
 struct Overlay {
   std::string name;
   std::optional<Criteria> criteria;  // with none it never matches, but can be a parent
@@ -27,6 +31,7 @@ struct Catalog {
   CatalogFiles files;
   std::map<std::string, Overlay> overlays;
   std::map<std::string, Value> mixins;  // each one's spec
+  std::vector<std::string> sources;     // the paths of both
 };
 
 // A map from each component's name to its entry. Throws InputError.

@@ -146,7 +146,8 @@ Snapshot take_snapshot(const Kube& kube, const SnapshotRequest& request) {
   FactsByNode others;
   kube.for_each({"v1", "Node", "", request.node_selector}, [&](const Value& node) {
     topology.add(node);
-    (is_gpu_node(node) ? with_gpus : others)[name_in(node)] = facts_of_node(node, roce_class);
+    if (!request.leaves_out || !request.leaves_out(node))
+      (is_gpu_node(node) ? with_gpus : others)[name_in(node)] = facts_of_node(node, roce_class);
     if (!label_of(node, "eks.amazonaws.com/nodegroup").empty())
       snapshot.facts["K8s.server.service"] = "eks";
     if (!label_of(node, "cloud.google.com/gke-nodepool").empty())

@@ -11,6 +11,7 @@ struct SnapshotRequest {
   int most_nodes = 16;
   PodOptions pods;
   bool software = true;  // the images in use and the GPU operator's policy
+  std::function<bool(const Value& node)> leaves_out;
 };
 
 // Host facts are those of the GPU nodes, or of all nodes if none shows a GPU.

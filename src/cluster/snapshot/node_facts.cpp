@@ -60,7 +60,7 @@ Facts facts_of_node(const Value& node, bool roce_class) {
       {"OS.release.ID", system},
       {"OS.release.VERSION_ID", release},
       {"OS.sysctl./proc/sys/kernel/osrelease", info["kernelVersion"].text()},
-      {"GPU.smi.gpu.model", model},
+      {kModelFact, model},
       {"GPU.smi.gpu-count", node.path("status.capacity")[kGpuResource].text()},
       {"GPU.smi.driver", label_of(node, "nvidia.com/cuda.driver-version.full")},
       {"GPU.smi.cuda-version", label_of(node, "nvidia.com/cuda.runtime-version.full")},

@@ -107,6 +107,12 @@ std::vector<std::string> Snapshot::values_of(const std::string& name) const {
   return values;
 }
 
+std::vector<std::string> Snapshot::nodes_without(const std::string& name) const {
+  const auto groups = differences.find(name);
+  if (groups == differences.end() || !groups->second.contains(kNone)) return {};
+  return groups->second.at(kNone);
+}
+
 Judgement Snapshot::judge(const Value& constraint) const {
   const Expression expression = Expression::of(constraint);
   const std::string& name = constraint.at("name").string();

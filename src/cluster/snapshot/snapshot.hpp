@@ -32,6 +32,8 @@ class Snapshot {
   Judgement judge(const Value& constraint) const;
   // Every value that some node shows. Intent and platform never show.
   std::vector<std::string> detect(Criterion which) const;
+  // Those that lack a fact which other nodes have.
+  std::vector<std::string> nodes_without(const std::string& name) const;
 
   Facts facts;
   std::map<std::string, std::map<std::string, std::vector<std::string>>>
@@ -41,6 +43,7 @@ class Snapshot {
   std::vector<std::string> values_of(const std::string& name) const;
 };
 
+inline const std::string kModelFact = "GPU.smi.gpu.model";
 inline const std::string kFabricFact = "Network.rdma.fabric";
 
 }  // namespace assay::cluster

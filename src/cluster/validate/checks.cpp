@@ -14,6 +14,12 @@ void review_version(const Demands& demands) { Expression::of(demands.required(kV
 void review_dra(const Demands& demands) { demands.component("nvidia-dra-driver-gpu"); }
 void review_gang(const Demands& demands) { demands.component("kai-scheduler"); }
 
+// An instance type, or a number of GPUs as in "4gpu".
+bool is_shape(const std::string& text) {
+  const auto gpus = leading_number<int>(text);
+  return gpus ? text == strf("{}gpu", *gpus) : !text.empty();
+}
+
 }  // namespace
 
 const std::vector<Check>& all_checks() {
@@ -82,8 +88,9 @@ std::vector<std::string> unenforced_constraints(const Demands& demands) {
     const std::string& name = constraint.at("name").string();
     const bool read =
         std::any_of(all_checks().begin(), all_checks().end(), [&](const Check& check) {
-          const bool for_a_shape =
-              check.name.starts_with(kNccl) && name.starts_with(check.name + '@');
+          const bool for_a_shape = check.name.starts_with(kNccl) &&
+                                   name.starts_with(check.name + '@') &&
+                                   is_shape(lower(name.substr(check.name.size() + 1)));
           return has(declared, check.name) && (has(check.parameters, name) || for_a_shape);
         });
     if (!read || &demands.parameter(name) != &constraint) left.push_back(name);

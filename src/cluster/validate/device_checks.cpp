@@ -48,6 +48,13 @@ std::string resource_api(const Kube& kube) {
              : "resource.k8s.io/v1beta2";
 }
 
+// Its exit code is not relied on for these.
+bool shows_smi_error(std::string_view log) {
+  constexpr std::array kSigns{"ERR!",          "requires reset",      "infoROM is corrupted",
+                              "Unknown Error", "Unable to determine", "No devices were found"};
+  return std::ranges::any_of(kSigns, [&](const char* sign) { return contains(log, sign); });
+}
+
 }  // namespace
 
 std::string create_compute_domain(Scratch& scratch) {
@@ -89,7 +96,7 @@ void nvidia_smi(Trial& trial) {
     std::string_view banner = after(*log, "NVIDIA-SMI").value_or("");
     banner = take_line(banner);
     trial.expect(contains(*log, "NVIDIA-SMI") && contains(*log, "Driver Version:") &&
-                     contains(*log, "CUDA Version:") && !contains(*log, "ERR!"),
+                     contains(*log, "CUDA Version:") && !shows_smi_error(*log),
                  strf("{}: NVIDIA-SMI {}", names[i], join(words(banner), " ")),
                  names[i] + ": nvidia-smi shows an error, or no driver and CUDA version");
   }

@@ -7,14 +7,12 @@ void node_gate(Trial& trial) {
   if (!trial.options.read_gate) return trial.doubt("there is no gate to ask: give --endpoint");
   const GateRecord record = trial.options.read_gate();
   int count = 0;
-  trial.kube.for_each({"v1", "Node", "", as_selector(trial.options.node_selector)},
-                      [&](const Value& node) {
-                        if (!is_gpu_node(node)) return;
-                        ++count;
-                        const Standing standing = standing_of(node, record, true);
-                        if (standing.decision != Decision::provision)
-                          trial.fail(strf("{}: {}", name_in(node), standing.reason));
-                      });
+  trial.for_each_gpu_node([&](const Value& node) {
+    ++count;
+    const Standing standing = standing_of(node, record, true);
+    if (standing.decision != Decision::provision)
+      trial.fail(strf("{}: {}", name_in(node), standing.reason));
+  });
   if (count == 0) trial.fail("there is no GPU node");
   if (trial.going_well()) trial.note(counted(count, "GPU node") + " provisioned");
 }

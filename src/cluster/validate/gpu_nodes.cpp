@@ -12,14 +12,65 @@ std::int64_t gpus_of(const Value& containers) {
   return count;
 }
 
+// The cards in a node. Sharing makes the device plugin offer more, and a fault fewer.
+std::int64_t cards_in(const Value& node) {
+  return parse_number<std::int64_t>(label_of(node, "nvidia.com/gpu.count"))
+      .value_or(node.path("status.capacity")[kGpuResource].whole());
+}
+
+// MIG changes both counts.
+bool is_partitioned(const Value& node) {
+  const auto& resources = node.path("status.capacity").children();
+  return contains(label_of(node, "nvidia.com/gpu.product"), "-MIG-") ||
+         std::any_of(resources.begin(), resources.end(), [](const Value& resource) {
+           return resource.key().starts_with("nvidia.com/mig-") && resource.whole() > 0;
+         });
+}
+
+// Empty unless it fixes the number of GPUs. Google's N1 machines take any number.
+std::string type_with_fixed_gpus(const Value& node) {
+  const std::string type = label_of(node, "node.kubernetes.io/instance-type");
+  return is_one_of(type, {"k3s", "rke2"}) || type.starts_with("n1-") ? "" : type;
+}
+
 }  // namespace
 
-std::vector<GpuNode> Trial::gpu_nodes() {
-  const Value& selection = demands.of_phase()["nodeSelection"];
-  Value labels = selection["selector"];
-  merge_maps(labels, options.node_selector, Nulls::replace);
-  const std::vector<std::string> excluded = selection["excludeNodes"].strings();
+std::string Demands::selector(const Value& flags) const {
+  Value labels = of_phase().path("nodeSelection.selector");
+  merge_maps(labels, flags, Nulls::replace);
+  return as_selector(labels);
+}
 
+bool Demands::excludes(const Value& node) const {
+  return has(of_phase().path("nodeSelection.excludeNodes").strings(), name_in(node));
+}
+
+void Trial::for_each_gpu_node(const std::function<void(const Value&)>& visit) {
+  std::map<std::string, std::map<std::int64_t, std::vector<std::string>>> by_type_and_cards;
+  kube.for_each({"v1", "Node", "", demands.selector(options.node_selector)},
+                [&](const Value& node) {
+                  if (demands.excludes(node)) return;
+                  if (is_cordoned(node)) {
+                    if (is_gpu_node(node)) note(name_in(node) + " is cordoned, and was left out");
+                    return;
+                  }
+                  if (const std::string type = type_with_fixed_gpus(node);
+                      !type.empty() && !is_partitioned(node))
+                    by_type_and_cards[type][cards_in(node)].push_back(name_in(node));
+                  if (is_gpu_node(node)) visit(node);
+                });
+  // A node whose GPUs never came up has nothing else to say that it should have any.
+  for (const auto& [type, by_cards] : by_type_and_cards) {
+    const std::int64_t most = by_cards.rbegin()->first;
+    for (const auto& [cards, names] : by_cards) {
+      if (cards == most) continue;
+      doubt(strf("{}: {}, where another {} has {}", join_some(names, 5), counted(cards, "GPU"),
+                 type, most));
+    }
+  }
+}
+
+std::vector<GpuNode> Trial::gpu_nodes() {
   std::map<std::string, std::int64_t> in_use;
   kube.for_each({"v1", "Pod", "", "", "status.phase!=Succeeded,status.phase!=Failed"},
                 [&](const Value& pod) {
@@ -28,14 +79,14 @@ std::vector<GpuNode> Trial::gpu_nodes() {
                       std::max(gpus_of(spec["containers"]), gpus_of(spec["initContainers"]));
                 });
   std::vector<GpuNode> nodes;
-  kube.for_each({"v1", "Node", "", as_selector(labels)}, [&](const Value& node) {
+  for_each_gpu_node([&](const Value& node) {
     const std::string& name = name_in(node);
-    if (!is_gpu_node(node) || has(excluded, name)) return;
     const Value& allocatable = node.path("status.allocatable");
     const std::int64_t gpus = allocatable[kGpuResource].whole();
-    const std::int64_t capacity = node.path("status.capacity")[kGpuResource].whole();
-    if (node.path("spec.unschedulable") == true)
-      return note(name + " is cordoned, and was left out");
+    const std::int64_t capacity = std::max(node.path("status.capacity")[kGpuResource].whole(),
+                                           is_partitioned(node) ? 0 : cards_in(node));
+    if (has_gate_taint(node))
+      return fail(strf("GPU node {} has the taint {}: it is not provisioned", name, kGateTaint));
     if (const std::string why = why_not_ready("Node", node); !why.empty())
       return fail(strf("GPU node {} {}", name, why));
     if (gpus == 0 || gpus < capacity)
@@ -43,7 +94,7 @@ std::vector<GpuNode> Trial::gpu_nodes() {
     nodes.push_back({name, label_of(node, "node.kubernetes.io/instance-type"), allocatable, gpus,
                      in_use[name], label_of(node, "nvidia.com/gpu.clique")});
   });
-  if (const std::int64_t most = selection["maxNodes"].whole();
+  if (const std::int64_t most = demands.of_phase().path("nodeSelection.maxNodes").whole();
       most > 0 && std::ssize(nodes) > most) {
     note(strf("the recipe limits this to {} of {} GPU nodes", most, nodes.size()));
     nodes.resize(most);

@@ -1,6 +1,7 @@
 #include "cluster/validate/lint.hpp"
 
 #include "cluster/bundle/deployers.hpp"
+#include "cluster/recipe/merge.hpp"
 #include "cluster/recipe/pins.hpp"
 #include "cluster/recipe/resolve.hpp"
 #include "cluster/validate/checks.hpp"
@@ -21,6 +22,14 @@ void collect(Problems& problems, const std::function<void()>& look) {
   }
 }
 
+// Resolving passes over these, as AICR does, so a misplaced floor or override would be lost.
+void find_unknown_keys(const Value& document, Problems& problems) {
+  collect(problems, [&] { document.allow_keys(kDocumentKeys); });
+  collect(problems, [&] { document["spec"].allow_keys(kSpecKeys); });
+  for (const Value& ref : document.path("spec.componentRefs").children())
+    collect(problems, [&] { ref.allow_keys(ref_fields()); });
+}
+
 void lint_recipe(Demands demands, Problems& problems) {
   const CatalogFiles& files = *demands.files;
   collect(problems, [&] { make_bundle(*demands.recipe, files, Deployer::helm, ""); });
@@ -29,6 +38,9 @@ void lint_recipe(Demands demands, Problems& problems) {
       for (std::string& image : floating_images(*ref, files)) problems.push_back(std::move(image));
       health_check_of(*ref, *demands.registry, files);
     });
+    const std::string own = strf("components/{}/values.yaml", (*ref)["name"].text());
+    if ((*ref)["valuesFile"].empty() && files.has(own) && files.is_from_data(own))
+      problems.push_back(own + " is not used: the component has no valuesFile");
   }
   for (const std::string& phase : kPhasesToRun) {
     demands.phase = phase;
@@ -69,6 +81,7 @@ Lint lint_catalog(const Catalog& catalog, const Value& registry) {
   }
   for (const std::string& path : catalog.files.paths()) {
     Problems problems;
+    if (has(catalog.sources, path)) find_unknown_keys(catalog.files.yaml(path), problems);
     if (path.starts_with("benchmarks/"))
       collect(problems, [&] { find_floating_values(catalog.files.yaml(path), problems); });
     for (const std::string& problem : problems) lint.problems[problem].insert(path);

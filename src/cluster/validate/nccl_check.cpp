@@ -31,6 +31,12 @@ double floor_for(Trial& trial, const GpuNode& node) {
       if (lower(floor["name"].text()) == strf("{}@{}", check, shape)) return floor_of(floor);
     }
   }
+  for (const Value& floor : trial.demands.of_phase()["constraints"].children()) {
+    const std::string name = lower(floor["name"].text());
+    if (name.starts_with(check + '@') &&
+        strf("{}@{}", check, lower(node.instance_type)).starts_with(name))
+      trial.doubt(strf("{} is not enforced; did you mean @{}?", name, node.instance_type));
+  }
   trial.note(strf("no floor is written for @{} or @{}gpu, so the general one holds",
                   node.instance_type, node.gpus));
   return floor_of(trial.demands.required(check));

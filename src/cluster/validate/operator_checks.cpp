@@ -86,14 +86,18 @@ void gpu_operator_version(Trial& trial) {
       trial.kube.find({"apps/v1", "Deployment", trial.namespace_of(kOperator)}, kOperator);
   if (deployment.is_null() || is_terminating(deployment) || is_rolling_out(deployment))
     return trial.fail("Deployment gpu-operator " + why_not_ready("Deployment", deployment));
+  const Expression wanted = Expression::of(constraint);
   std::string version = label_of(deployment, "app.kubernetes.io/version");
   for (const Value& container : deployment.path("spec.template.spec.containers").children()) {
-    const std::string image =
-        container["image"].text().substr(0, container["image"].text().find('@'));
-    if (version.empty())
-      version = after(std::string_view{image}.substr(image.rfind('/') + 1), ":").value_or("");
+    std::string image = container["image"].text().substr(0, container["image"].text().find('@'));
+    image.erase(0, image.rfind('/') + 1);
+    const std::string tag{after(image, ":").value_or("")};
+    if (version.empty()) version = tag;
+    // The label is the chart's, and stays when the image is changed.
+    if (image.starts_with("gpu-operator:") && tag != version && wanted.holds(tag) == false)
+      trial.doubt(strf("the operator is labelled {}, but its image is {}", version, image));
   }
-  const auto holds = version.empty() ? std::nullopt : Expression::of(constraint).holds(version);
+  const auto holds = version.empty() ? std::nullopt : wanted.holds(version);
   if (!holds) return trial.doubt(strf("the operator's version cannot be told from '{}'", version));
   const std::string text =
       strf("the operator is {}; the recipe asks for {}", version, constraint["value"].text());

@@ -15,6 +15,9 @@ struct Demands {
   std::string phase;
 
   const Value& of_phase() const { return recipe->document()["validation"][phase]; }
+  // The labels that the phase and --node-selector ask of a node.
+  std::string selector(const Value& flags) const;
+  bool excludes(const Value& node) const;
   // The phase's constraint of that name, or null.
   const Value& parameter(std::string_view name) const;
   // These throw if the recipe lacks it, since then the check cannot apply.
@@ -70,7 +73,10 @@ class Trial {
   void adopt(const std::vector<Finding>& findings);
   bool going_well() const { return result.outcome == Outcome::passed; }
 
-  // The uncordoned GPU nodes that the phase and the flags select. With none, the check fails.
+  // The uncordoned GPU nodes that the phase and the flags select. It doubts any node that has fewer
+  // GPUs than another of its instance type.
+  void for_each_gpu_node(const std::function<void(const Value&)>& visit);
+  // Those of them that can run a pod. Each other one fails the check, and so does having none.
   std::vector<GpuNode> gpu_nodes();
   // Throws if every GPU is in use.
   GpuNode idlest_node();

@@ -42,6 +42,23 @@ std::vector<CheckResult> judge_readiness(const Snapshot& snapshot, const Recipe&
   return results;
 }
 
+// These do not stop the other checks, which may show the cause. No fabric shows anywhere until its
+// device plugin is deployed.
+std::vector<CheckResult> unseen_criteria(const Snapshot& snapshot, const Criteria& criteria) {
+  std::vector<CheckResult> results;
+  const auto look_for = [&](Criterion which, const std::string& fact, const char* what) {
+    const std::vector<std::string> nodes = snapshot.nodes_without(fact);
+    const bool nowhere = which == Criterion::accelerator && snapshot.detect(which).empty();
+    if (criteria[which].empty() || (nodes.empty() && !nowhere)) return;
+    results.push_back(settled(std::string{name_of(which)}, "readiness", Outcome::other,
+                              strf("the snapshot shows no {}{}{}", what,
+                                   nodes.empty() ? "" : " on ", join_some(nodes, 5))));
+  };
+  look_for(Criterion::accelerator, kModelFact, "GPU model");
+  look_for(Criterion::fabric, kFabricFact, "fabric");
+  return results;
+}
+
 struct Planned {
   CheckResult result;
   Demands demands;
@@ -58,9 +75,11 @@ struct Planned {
 std::vector<Planned> plan_checks(Demands demands, const ValidateOptions& options) {
   std::vector<Planned> plan;
   for (const std::string& phase : kPhasesToRun) {
-    if (phase != "readiness" && !options.phases.empty() && !has(options.phases, phase)) continue;
+    const bool chosen =
+        phase == "readiness" || options.phases.empty() || has(options.phases, phase);
     demands.phase = phase;
-    std::vector<std::string> names = demands.of_phase()["checks"].strings();
+    std::vector<std::string> names;
+    if (chosen) names = demands.of_phase()["checks"].strings();
     if (phase == "deployment" && options.read_gate && !has(names, "node-gate"))
       names.emplace_back("node-gate");
     for (const std::string& name : names) {
@@ -74,6 +93,7 @@ std::vector<Planned> plan_checks(Demands demands, const ValidateOptions& options
       }
       plan.push_back(std::move(each));
     }
+    if (!chosen) continue;
     for (const std::string& name : unenforced_constraints(demands)) {
       plan.push_back(
           {settled(name, phase, Outcome::other, "no check of this phase enforces this constraint"),
@@ -169,12 +189,8 @@ Validation validate(const Kube* kube, const Snapshot& snapshot, const Demands& d
     if (kube == nullptr) each.end(Outcome::skipped, "not run: --no-cluster");
     if (!ready) each.end(Outcome::skipped, "not run: readiness did not pass");
   }
-  // The other phases need GPUs in order to pass.
-  const bool for_gpus = !demands.recipe->criteria()[Criterion::accelerator].empty();
-  if (plan.empty() && for_gpus && snapshot.detect(Criterion::accelerator).empty()) {
-    validation.checks.push_back(
-        settled("accelerator", "readiness", Outcome::other, "the snapshot shows no GPU model"));
-  }
+  for (CheckResult& unseen : unseen_criteria(snapshot, demands.recipe->criteria()))
+    validation.checks.push_back(std::move(unseen));
   if (kube != nullptr) run_checks(*kube, plan, options);
   for (const Planned& each : plan) validation.checks.push_back(each.result);
   if (kube == nullptr && plan.empty())
