@@ -40,7 +40,7 @@ struct NodeState {
   std::vector<std::string> causes;  // the names of its checks that did not pass
   std::uint64_t sequence = 0;       // rises with each change
   std::optional<std::string> boot_id;
-  std::optional<int> most_gpus;  // that a report has named since the node was last provisioned
+  std::optional<int> most_gpus;  // that a report has shown since the node was last provisioned
   ASSAY_FIELDS(node_id, decision, report_id, report_ts, report_decision, override, as_of, model,
                gpu_count, gpu_uuids, reason, causes, sequence, boot_id, most_gpus)
 };

@@ -110,13 +110,14 @@ MaybeOutcome judge_past_speed(const GpuBurn& gpu, const Context& context) {
   const auto found = with_baseline(gpu, context);
   if (!found) return std::nullopt;
   const auto& [rates, baseline] = *found;
-  if (baseline->past.empty()) {
-    if (!baseline->declined_in) return not_applicable("its first such burn");
+  // Its past in another cohort may be from after the decline.
+  if (const auto& slower_in = baseline->declined_in;
+      slower_in && (*slower_in != rates.cohort || baseline->past.empty())) {
     return unmeasured(
-        strf("it was slower than its past in {}, and has no earlier burn like this one",
-             *baseline->declined_in),
+        strf("it was slower than its past in {}, which this burn cannot settle", *slower_in),
         "rerun it as it was run then, or have an operator provision it");
   }
+  if (baseline->past.empty()) return not_applicable("its first such burn");
   const double limit = context.policy.limits.min_past_speed_percent;
   std::vector<std::string> values;
   for (const Measure& measure : kMeasures) {

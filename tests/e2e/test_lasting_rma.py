@@ -152,7 +152,9 @@ def test_a_card_that_has_moved_is_not_blamed_for_its_old_slot(gate):
 
     for node in (1, 2):
         gate.submit(healthy(node))
-    gate.submit(with_card(healthy(3), uuid(3, 1), uuid(1, 1)))
+    moved = with_card(healthy(3), uuid(3, 1), uuid(1, 1))
+    del moved["readings"]["burn"]
+    gate.submit(moved)
     for node in (1, 2):
         assert gate.submit(with_second_gpu_lost(node))["decision"] == "RMA"
     assert [mark["uuid"] for mark in gate.get("/v1/marks")["marks"]] == [uuid(2, 1)]
@@ -161,4 +163,23 @@ def test_a_card_that_has_moved_is_not_blamed_for_its_old_slot(gate):
 def test_bad_news_counts_after_a_clock_is_set_back(gate):
     gate.submit(dated(healthy(1), 30))
     assert "superseded_by" not in gate.submit(dated(held(1, run=1), 0))
+    assert decision(gate) == "HOLD"
+
+
+def test_a_card_that_was_dead_from_the_first_report_is_missed(gate):
+    lost = health("--node-id", name(1), nvml="count=2 1.nvmlDeviceGetHandleByIndex_v2=15").json
+    only_on_the_bus = healthy(2, gpus=1)
+    only_on_the_bus["readings"]["health"]["pci_bus"] = healthy(2)["readings"]["health"]["pci_bus"]
+    for node, first in enumerate([lost, only_on_the_bus], 1):
+        assert gate.submit(first)["decision"] != "PROVISION"
+        assert causes(gate.submit(dated(healthy(node, run=1, gpus=1), 0))) == ["missing_gpus"]
+
+
+def test_a_failure_under_another_name_holds_the_first(gate):
+    def renamed(report):
+        return report | {"node_id": "short"}
+
+    gate.submit(healthy(1))
+    gate.submit(renamed(healthy(1, run=1)))
+    gate.submit(renamed(failed(1, run=2)))
     assert decision(gate) == "HOLD"

@@ -120,6 +120,7 @@ TEST_F(FleetBaselines, ADeclineCannotBeLeftBehindInAnotherProfile) {
     return reasons(report);
   };
   reasons(node(1, 1.05, 1));
+  EXPECT_THAT(in_another_profile(0.9), IsEmpty());
   reasons(node(1, 0.9, 1));
   for (int run = 0; run < 2; ++run) {
     EXPECT_THAT(in_another_profile(0.9), ElementsAre(HasSubstr("slower than its past")));

@@ -60,8 +60,8 @@ struct GpuRecord {
   std::vector<PastBurn> past;          // its last few that were not slow
   std::optional<std::string> slow_in;  // the cohort that it last fell short of
   std::optional<std::string> declined_in;  // the one in which it last fell short of its own past
-  std::optional<std::string> burned_in;    // the node of its latest whole burn
-  ASSAY_FIELDS(uuid, mark, cleared_at, counted, past, slow_in, declined_in, burned_in)
+  std::optional<std::vector<std::string>> seen_in;  // its last few nodes, the latest last
+  ASSAY_FIELDS(uuid, mark, cleared_at, counted, past, slow_in, declined_in, seen_in)
 };
 
 struct StoredPolicy {

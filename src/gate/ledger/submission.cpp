@@ -4,6 +4,8 @@
 #include "gate/decide.hpp"
 #include "gate/ledger/changes.hpp"
 #include "gate/ledger/cohorts.hpp"
+#include "gate/ledger/roster.hpp"
+#include "gate/ledger/whereabouts.hpp"
 
 namespace assay::gate {
 namespace {
@@ -24,8 +26,8 @@ class Submission {
       : ledger_(&ledger),
         report_(&report),
         actor_(&actor),
-        gpus_(report.readings.gpus()),
         node_(*ledger.store, {keys::kNodes, report.node_id}),
+        roster_(report, node_.value),
         // A report dated in the future counts from its arrival, or no rerun could ever replace it.
         as_of_(std::min(report.timestamp.value_or(actor.now), actor.now)),
         late_(node_.exists() && (as_of_ < node_.value.as_of || has_earlier_date())),
@@ -54,8 +56,10 @@ class Submission {
         Receipt{report_->report_id, report_->node_id, answer_.decision, actor_->now,
                 ledger_->policy_sha256, actor_->name},
         kAbsent);
-    if (report_->origin != Origin::drill) mark_failed_gpus(batch);
+    if (report_->origin != Origin::drill)
+      hold_other_nodes(*ledger_, mark_failed_gpus(batch), event, batch);
     if (report_->origin == Origin::live) record_burns(batch);
+    if (report_->origin == Origin::live && !late_) record_whereabouts(batch);
     if (!late_) {
       replace_node(*ledger_, node_, new_state(), event, batch);
     } else if (const auto mark = new_mark_in_node()) {
@@ -73,19 +77,6 @@ class Submission {
            last <= node_.value.as_of + kClockSkew;
   }
 
-  int named_gpus() const {
-    return static_cast<int>(std::count_if(gpus_.begin(), gpus_.end(),
-                                          [](const GpuIdentity& gpu) { return gpu.uuid.known(); }));
-  }
-
-  // A report between two others may show none, as when the driver did not load.
-  int earlier_gpus() const {
-    const NodeState& node = node_.value;
-    const auto last_named = static_cast<int>(node.gpu_uuids.size());
-    const bool accepted = node.override && node.override->decision == Decision::provision;
-    return accepted ? last_named : node.most_gpus.value_or(last_named);
-  }
-
   std::optional<RmaMark> new_mark_in_node() const {
     for (const std::string& uuid : node_.value.gpu_uuids) {
       const auto record = records_.find(uuid);
@@ -99,8 +90,8 @@ class Submission {
   // A failing card can be gone from the bus after a restart, which is no repair.
   std::vector<RmaMark> marks_of_vanished_gpus() {
     std::vector<RmaMark> marks;
-    if (named_gpus() >= earlier_gpus()) return marks;
-    for (const std::string& uuid : missing_uuids()) {
+    if (!roster_.has_gap()) return marks;
+    for (const std::string& uuid : roster_.missing) {
       if (const auto& mark = record_of(uuid).value.mark) marks.push_back(*mark);
     }
     return marks;
@@ -131,7 +122,7 @@ class Submission {
   Memory recall() {
     Memory memory;
     if (const auto standing = standing_override()) memory.holds.push_back(hold_for(*standing));
-    for (const GpuIdentity& gpu : gpus_) {
+    for (const GpuIdentity& gpu : roster_.gpus) {
       if (!gpu.uuid.known()) continue;
       if (const auto& mark = record_of(*gpu.uuid).value.mark)
         memory.holds.push_back(hold_for(*mark, gpu));
@@ -139,9 +130,8 @@ class Submission {
     const std::vector<RmaMark> vanished = marks_of_vanished_gpus();
     for (const RmaMark& mark : vanished) memory.holds.push_back(hold_for_missing(mark));
     const auto& health = report_->readings.health;
-    if (vanished.empty() && health && health->gpu_count.known() &&
-        std::ssize(gpus_) < earlier_gpus())
-      memory.holds.push_back(hold_for_fewer(static_cast<int>(gpus_.size()), earlier_gpus()));
+    if (vanished.empty() && health && health->gpu_count.known() && roster_.seen < roster_.earlier)
+      memory.holds.push_back(hold_for_fewer(roster_.seen, roster_.earlier));
     if (late_ && node_.value.decision != Decision::provision)
       memory.holds.push_back(hold_for_newer(node_.value));
     Cohorts cohorts{*ledger_->store};
@@ -151,31 +141,23 @@ class Submission {
     return memory;
   }
 
-  // The GPUs of the node's last report that this one does not name.
-  std::vector<std::string> missing_uuids() const {
-    std::vector<std::string> missing = node_.value.gpu_uuids;
-    for (const GpuIdentity& gpu : gpus_) std::erase(missing, gpu.uuid.value_or(""));
-    return missing;
-  }
-
-  bool has_moved(const std::string& uuid) {
-    return record_of(uuid).value.burned_in.value_or(report_->node_id) != report_->node_id;
-  }
-
   // Empty if the finding cannot be put down to one card.
   std::string culprit(const Finding& finding) {
     if (is_id(finding.uuid)) return finding.uuid;
-    for (const GpuIdentity& gpu : gpus_) {
+    for (const GpuIdentity& gpu : roster_.gpus) {
       if (finding.subject != strf("GPU {}", gpu.index)) continue;
       if (gpu.uuid.known()) return *gpu.uuid;
       // A GPU that has fallen off the bus cannot give its UUID, but the others can give theirs.
-      const auto missing = missing_uuids();
-      if (missing.size() == 1 && !has_moved(missing.front())) return missing.front();
+      const auto& missing = roster_.missing;
+      if (missing.size() == 1 && !has_left(record_of(missing.front()).value, report_->node_id))
+        return missing.front();
     }
     return "";
   }
 
-  void mark_failed_gpus(Batch& batch) {
+  // Returns those that had no mark.
+  std::vector<GpuRecord> mark_failed_gpus(Batch& batch) {
+    std::vector<GpuRecord> marked;
     for (const Finding& finding : answer_.findings) {
       const std::string uuid = finding.status == Status::fail ? culprit(finding) : "";
       if (uuid.empty() || (records_.size() > kMaxGpus && !records_.contains(uuid))) continue;
@@ -187,6 +169,16 @@ class Submission {
                        printable(why.substr(0, kLongestReason))},
                batch);
       gpu.save(batch);
+      marked.push_back(gpu.value);
+    }
+    return marked;
+  }
+
+  void record_whereabouts(Batch& batch) {
+    for (const GpuIdentity& identity : roster_.gpus) {
+      if (!identity.uuid.known()) continue;
+      Loaded<GpuRecord>& gpu = record_of(*identity.uuid);
+      if (note_whereabouts(gpu.value, report_->node_id)) gpu.save(batch);
     }
   }
 
@@ -208,7 +200,6 @@ class Submission {
       };
       remember("fleet_speed", gpu.value.slow_in);
       remember("past_speed", gpu.value.declined_in);
-      if (!late_) gpu.value.burned_in = report_->node_id;
       record_burn(gpu.value, {report_->report_id, as_of_, rates}, slow.contains(gpu.value.uuid),
                   batch);
       gpu.save(batch);
@@ -223,13 +214,13 @@ class Submission {
                     .report_decision = answer_.decision,
                     .override = standing_override(),
                     .as_of = as_of_,
-                    .gpu_count = static_cast<int>(gpus_.size()),
+                    .gpu_count = static_cast<int>(roster_.gpus.size()),
                     .reason = first_reason(answer_)};
     const bool settled = answer_.decision == Decision::provision && report_->readings.health;
-    state.most_gpus = settled ? named_gpus() : std::max(named_gpus(), earlier_gpus());
+    state.most_gpus = settled ? roster_.seen : std::max(roster_.seen, roster_.earlier);
     if (is_id(report_->boot_id)) state.boot_id = report_->boot_id;
     if (state.override) state.decision = std::max(state.decision, state.override->decision);
-    for (const GpuIdentity& gpu : gpus_) {
+    for (const GpuIdentity& gpu : roster_.gpus) {
       if (gpu.uuid.known()) state.gpu_uuids.push_back(*gpu.uuid);
       if (state.model.empty())
         state.model = printable(gpu.name.value_or("").substr(0, kLongestCause));
@@ -249,8 +240,8 @@ class Submission {
   const Ledger* ledger_;
   const Report* report_;
   const Actor* actor_;
-  std::vector<GpuIdentity> gpus_;
   Loaded<NodeState> node_;
+  Roster roster_;
   std::map<std::string, Loaded<GpuRecord>> records_;
   Timestamp as_of_;
   bool late_;
