@@ -10,12 +10,23 @@ from pathlib import Path
 import pytest
 
 from rigs import ssh_lab, units
-from rigs.product import ASSAY, BUILD, FIXTURES, GATE, ROOT, Gate, environment, run, wait_until
+from rigs.product import (
+    ASSAY,
+    BUILD,
+    FIXTURES,
+    GATE,
+    ROOT,
+    Gate,
+    environment,
+    run,
+    wait_until,
+    write_tree,
+)
 
 # With no GPU there is no burn, and the lab has no IPv6 router.
 POLICY = """severity: {burn_complete: ignore, ipv6_global: ignore, ipv6_link_local: ignore,
   containerd_config: ignore, containerd_cri: ignore, nvidia_runtime: ignore}"""
-QUIET = ["--kernel-log", str(FIXTURES / "quiet-boot.log"), "--sysfs", str(FIXTURES)]
+QUIET = ["--kernel-log", str(FIXTURES / "quiet-boot.log"), "--sysfs", str(FIXTURES / "bare-sysfs")]
 
 
 @pytest.fixture
@@ -48,8 +59,8 @@ def settings(hosts, tmp_path):
         yield {
             "gate_endpoint": gate.url,
             "assay_binary": str(ASSAY),
-            "assay_tokens_file": str(tmp_path / "tokens.json"),
-            "assay_flags": QUIET,
+            "assay_tokens_file": "tokens.json",
+            "assay_flags": " ".join(QUIET),
             "assay_poll_seconds": 1,
             "assay_submit_attempts": 1,
         }
@@ -136,6 +147,8 @@ def test_a_run_outlives_its_connection_and_shows_no_token(hosts, settings):
     # The check of the InfoROM hangs until its deadline, which stands in for a long burn.
     settings["assay_flags"] = [*QUIET, "--driver-timeout", "9"]
     nodes = {"good": gpu("good", "nvmlDeviceValidateInforom=hang")}
+    earlier = {"nodes": [{"host": "good", "decision": "PROVISION", "reason": ""}]}
+    write_tree(Path("assay-out"), {"fleet.json": json.dumps(earlier)})
     command, variables = hosts.playbook("onboard", {"gpu_nodes": nodes}, **settings)
     with subprocess.Popen(
         command,
@@ -145,6 +158,7 @@ def test_a_run_outlives_its_connection_and_shows_no_token(hosts, settings):
         text=True,
     ) as playbook:
         wait_until(lambda: " onboard " in run(*host.enter, "ps", "-ef").out, "assay to start", 90)
+        assert table()["good"]["decision"] == "ERROR"  # as Ctrl-C would leave it
         processes = run("ps", "-efww").out + run(*host.enter, "ps", "axeww").out
         assert json.loads(Path("tokens.json").read_text())["good"] not in processes
         time.sleep(1.5)
@@ -171,7 +185,7 @@ def test_no_decision_is_a_failure_with_its_cause(hosts, settings):
     assert [row["decision"] for row in rows.values()] == ["ERROR"] * 3
     assert "HTTP 401" in rows["good"]["reason"]
     assert "{{ 6 * 7 }}" in rows["held"]["reason"]
-    assert "token" in rows["stranger"]["reason"]
+    assert "tokens.json has no token for stranger" in rows["stranger"]["reason"]
     empty = hosts.play("onboard", {"gpu_nodes": {}}, **settings)
     assert empty.code == 2 and "no host in the group gpu_nodes" in empty.out
 
@@ -183,7 +197,7 @@ def test_the_gate_is_installed_and_a_node_onboards_itself_at_first_boot(hosts, t
     )
     run("openssl", *request.split(), f"subjectAltName=IP:{server.address}")
     files = {"binary": GATE, "policy": "policy.yaml", "tls_cert": "cert.pem", "tls_key": "key.pem"}
-    variables = {f"assay_gate_{name}": str(tmp_path / path) for name, path in files.items()}
+    variables = {f"assay_gate_{name}": str(path) for name, path in files.items()}
 
     def install(policy):
         Path("policy.yaml").write_text(policy)

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -46,7 +47,7 @@ def slurm(tmp_path, need):
         "SLURMD_NODENAME": "n1",
         "LD_LIBRARY_PATH": f"{plugins}:{BUILD}/stand-in",
         "PATH": f"{BUILD}/bin:{SERVERS}/usr/bin:{SERVERS}/usr/sbin:{os.environ['PATH']}",
-        "ASSAY_FLAGS": f"--kernel-log {FIXTURES}/quiet-boot.log --sysfs {FIXTURES}",
+        "ASSAY_FLAGS": f"--kernel-log {FIXTURES}/quiet-boot.log --sysfs {FIXTURES}/bare-sysfs",
     }
     net = Namespace()
     net.sh("ip addr add 192.0.2.1/32 dev lo")  # it resolves nothing on a host with only 127.0.0.1
@@ -82,5 +83,10 @@ def test_a_sick_node_is_drained_with_its_finding(slurm):
     assert check("count=2 0.vbios=2 1.remap_failed=1") == (1, failed)
     assert check("") == (0, failed)
     assert check("", ASSAY_FLAGS="--no-such-flag")[1].startswith("assay: could not run: ")
+    settings = Path("settings").resolve()
+    settings.write_text('ASSAY_FLAGS="$ASSAY_FLAGS --driver-timeout 20 --rma-dir evidence"')
+    assert check("", ASSAY_SETTINGS=str(settings))[0] == 0
+    settings.write_text("ASSAY_FLAGS=--expect-gpus 8")
+    assert "8: not found" in check("", ASSAY_SETTINGS=str(settings))[1]
     slurm("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=new rails")
     assert check("repair=1") == (1, "new rails")

@@ -20,7 +20,7 @@
 
 - name: Copy assay-gate
   ansible.builtin.copy:
-    src: "{{ assay_gate_binary }}"
+    src: "{{ assay_gate_binary_path }}"
     dest: /usr/local/bin/assay-gate
     mode: "0755"
   notify: Restart the gate
@@ -28,7 +28,7 @@
 # A policy with a mistake must not replace the one that works. Any decision means that it loads.
 - name: Copy the policy
   ansible.builtin.copy:
-    src: "{{ assay_gate_policy }}"
+    src: "{{ assay_gate_policy_path }}"
     dest: /etc/assay-gate/policy.yaml
     mode: "0644"
     validate: >-
@@ -42,7 +42,7 @@
     dest: /etc/assay-gate/{{ item.key }}.pem
     group: assay-gate
     mode: "0640"
-  loop: "{{ {'cert': assay_gate_tls_cert, 'key': assay_gate_tls_key} | dict2items }}"
+  loop: "{{ {'cert': assay_gate_tls_cert_path, 'key': assay_gate_tls_key_path} | dict2items }}"
   when: assay_gate_tls_cert | length > 0
   diff: false
   notify: Restart the gate

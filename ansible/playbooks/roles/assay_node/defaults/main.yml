@@ -20,7 +20,7 @@ assay_poll_seconds: 10
 assay_reconnect_seconds: 300
 
 assay_tokens_file: ""  # as `assay-gate token create --json` writes it
-assay_token: "{{ (lookup('file', assay_tokens_file) | from_json)[assay_node_id] if assay_tokens_file else '' }}"
+assay_token: "{{ assay_tokens[assay_node_id] | default('') }}"
 assay_ca_file: ""
 
 # node, controller, or auto: the controller, if the node gets no decision.

@@ -5,13 +5,13 @@
     stdin: "{{ assay_token }}"
   vars:
     submit:
-      - "{{ assay_controller_binary }}"
+      - "{{ assay_controller_binary_path }}"
       - submit
       - --report={{ assay_local_dir }}/report.json
       - --json={{ assay_local_dir }}/decision.json
       - --endpoint={{ assay_controller_endpoint }}
     token: "{{ ['--token-file', '-'] if assay_has_token else [] }}"
-    authority: "{{ ['--ca-file', assay_ca_file] if assay_ca_file else [] }}"
+    authority: "{{ ['--ca-file', assay_ca_path] if assay_ca_file else [] }}"
   when:
     - assay_submit_from != 'node'
     - (assay_local_dir + '/report.json') is file

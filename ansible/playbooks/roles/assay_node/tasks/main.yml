@@ -37,6 +37,10 @@
     assay_batches: "{{ ansible_play_hosts | map('extract', hostvars, 'assay_batch') | map('int') | unique | sort }}"
   run_once: true  # noqa: run-once[task]
 
+# If this run is cut short, an earlier PROVISION must not be left to speak for it.
+- name: List the chosen nodes as unfinished
+  ansible.builtin.import_tasks: table.yml
+
 - name: Run the batches, one after another
   ansible.builtin.include_tasks: batch.yml
   loop: "{{ assay_batches | reject('eq', -1) | list }}"
@@ -45,3 +49,11 @@
 
 - name: Sum up
   ansible.builtin.import_tasks: table.yml
+
+- name: Show every node's decision, and fail unless all are provisioned  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ lookup('template', 'table.txt.j2').splitlines() }}"
+  failed_when: >-
+    assay_table.nodes | selectattr('host', 'in', ansible_play_hosts_all)
+    | rejectattr('decision', 'eq', 'PROVISION') | list | length > 0
+  run_once: true

@@ -13,7 +13,7 @@
 
 - name: Copy assay
   ansible.builtin.copy:
-    src: "{{ assay_binary }}"
+    src: "{{ assay_binary_path }}"
     dest: "{{ assay_install_path }}"
     mode: "0755"
 
@@ -21,6 +21,11 @@
   ansible.builtin.set_fact:
     assay_has_token: "{{ assay_token | length > 0 }}"
     assay_node_submits: "{{ assay_submit_from != 'controller' }}"
+
+- name: Check the file of tokens
+  ansible.builtin.fail:
+    msg: "{{ assay_tokens_file | basename }} has no token for {{ assay_node_id }}"
+  when: assay_tokens_file | length > 0 and not assay_has_token
 
 # As a file: an argument or a variable of the environment would show in the list of processes.
 - name: Copy the token
@@ -33,14 +38,14 @@
 
 - name: Copy the gate's certificate authority
   ansible.builtin.copy:
-    src: "{{ assay_ca_file }}"
+    src: "{{ assay_ca_path }}"
     dest: "{{ assay_work_dir }}/ca.pem"
     mode: "0644"
   when: assay_ca_file | length > 0
 
 - name: Start assay, detached from the connection
   ansible.builtin.command:
-    argv: "{{ (onboard + (submit + token + authority if assay_node_submits else []) + assay_flags) | map('string') | list }}"
+    argv: "{{ (onboard + (submit + token + authority if assay_node_submits else []) + assay_flag_list) | map('string') | list }}"
   vars:
     onboard: ["{{ assay_install_path }}", onboard, --out, "{{ assay_work_dir }}/out", --node-id, "{{ assay_node_id }}", --profile, "{{ assay_profile }}"]
     submit: [--endpoint, "{{ gate_endpoint }}", --attempts, "{{ assay_submit_attempts }}"]

@@ -19,10 +19,3 @@
         content: "{{ assay_table | to_nice_json }}\n"
         dest: "{{ assay_results_dir }}/fleet.json"
         mode: "0644"
-
-    - name: Show every node's decision, and fail unless all are provisioned
-      ansible.builtin.debug:
-        msg: "{{ lookup('template', 'table.txt.j2').splitlines() }}"
-      failed_when: >-
-        assay_table.nodes | selectattr('host', 'in', ansible_play_hosts_all)
-        | rejectattr('decision', 'eq', 'PROVISION') | list | length > 0
