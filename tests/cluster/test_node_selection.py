@@ -18,6 +18,7 @@ def labels(**values):
     ("patch", "text"),
     [
         (labels(count="5"), "gpu-2 offers 4 of its 5"),
+        (labels(count="3", replicas="2"), "gpu-2 offers 4 of its 6"),
         (
             {"spec": {"taints": [{"key": "assay/gate", "value": "rma", "effect": "NoSchedule"}]}},
             "gpu-2 has the taint assay/gate",
@@ -38,7 +39,8 @@ def test_fewer_gpus_than_its_instance_type_has_is_no_pass(api, cluster, gpus):
 
 
 def test_a_type_that_takes_any_number_of_gpus_is_not_compared(api, cluster):
-    nodes = [add_node(api, f"any-{gpus}", gpus, {TYPE: "n1-standard-8"}) for gpus in (0, 1)]
+    custom = {TYPE: "custom-16-65536"}
+    nodes = [add_node(api, f"any-{gpus}", gpus, custom, provider="gce") for gpus in (0, 1)]
     with cluster.holding(*nodes):
         expect(judge(api, SMI), "passed", "on 3 nodes")
 

@@ -65,9 +65,11 @@ def test_the_launchers_key_opens_a_real_sshd(api, cluster, need):
 def test_profiles_and_floors_by_shape(api, cluster):
     recipe = recipe_with(NET)
     constraints = recipe["validation"]["performance"]["constraints"]
-    constraints.append({"name": f"{NET}@p6e-gb300.36xl", "value": ">= 900"})
-    expect(judge(api, recipe), "other", "did you mean @p6e-gb300.36xlarge?")
-    constraints.pop()
+    for slip in ("p6e-gb300.36xl", "p6e-gb300-36xlarge"):
+        constraints.append({"name": f"{NET}@{slip}", "value": ">= 900"})
+        expect(judge(api, recipe), "other", "did you mean @p6e-gb300.36xlarge?")
+        constraints.pop()
+    constraints.append({"name": f"{NET}@8H100.80S.176V", "value": ">= 900"})
     constraints.append({"name": f"{NET}@4GPU", "value": ">= 45"})
     expect(judge(api, recipe), "failed", "the floor is 45")
     constraints.append({"name": f"{NET}@p6e-gb300.36xlarge", "value": ">= 43"})

@@ -31,7 +31,7 @@ def true(kind):
     return {"conditions": [{"type": kind, "status": "True"}]}
 
 
-def add_node(api, name, gpus=4, labels=None, **info):
+def add_node(api, name, gpus=4, labels=None, provider="aws", **info):
     resources = {"cpu": "140", "memory": "900Gi", "pods": "200"}
     marks = {"kubernetes.io/hostname": name, "eks.amazonaws.com/nodegroup": "system"}
     if gpus:
@@ -48,7 +48,7 @@ def add_node(api, name, gpus=4, labels=None, **info):
         "daemonEndpoints": {"kubeletEndpoint": {"Port": KUBELET_PORT}},
         "nodeInfo": {"osImage": "Ubuntu 24.04.3 LTS", "kernelVersion": "6.14.0-1018-aws"} | info,
     }
-    spec = {"providerID": f"aws:///zone/{name}"}
+    spec = {"providerID": f"{provider}:///zone/{name}"}
     return api.create("v1", "Node", name, marks | (labels or {}), spec=spec, status=status)
 
 

@@ -14,10 +14,10 @@ void review_version(const Demands& demands) { Expression::of(demands.required(kV
 void review_dra(const Demands& demands) { demands.component("nvidia-dra-driver-gpu"); }
 void review_gang(const Demands& demands) { demands.component("kai-scheduler"); }
 
-// An instance type, or a number of GPUs as in "4gpu".
+// A number of GPUs as in "4gpu", or an instance type, whose name always has several parts.
 bool is_shape(const std::string& text) {
-  const auto gpus = leading_number<int>(text);
-  return gpus ? text == strf("{}gpu", *gpus) : !text.empty();
+  return text == strf("{}gpu", leading_number<int>(text).value_or(0)) ||
+         text.find_first_of("._-") != std::string::npos;
 }
 
 }  // namespace

@@ -27,10 +27,26 @@ bool is_partitioned(const Value& node) {
          });
 }
 
-// Empty unless it fixes the number of GPUs. Google's N1 machines take any number.
+// Empty unless it fixes the number of GPUs: at AWS, Azure and Oracle, and in Google's A and G
+// series.
 std::string type_with_fixed_gpus(const Value& node) {
+  const std::string& provider = node.path("spec.providerID").text();
   const std::string type = label_of(node, "node.kubernetes.io/instance-type");
-  return is_one_of(type, {"k3s", "rke2"}) || type.starts_with("n1-") ? "" : type;
+  const bool fixed = provider.starts_with("gce:")
+                         ? type.starts_with('a') || type.starts_with('g')
+                         : provider.starts_with("aws:") || provider.starts_with("azure:") ||
+                               provider.starts_with("oci");
+  return fixed ? type : "";
+}
+
+// What the device plugin should offer. It keeps a GPU that has failed out of `allocatable`, and one
+// that it never found out of both.
+std::int64_t gpus_due(const Value& node) {
+  const std::int64_t capacity = node.path("status.capacity")[kGpuResource].whole();
+  const auto cards = parse_number<int>(label_of(node, "nvidia.com/gpu.count"));
+  if (!cards || is_partitioned(node)) return capacity;
+  const int shares = parse_number<int>(label_of(node, "nvidia.com/gpu.replicas")).value_or(1);
+  return std::max(capacity, std::int64_t{*cards} * std::max(shares, 1));
 }
 
 }  // namespace
@@ -83,8 +99,7 @@ std::vector<GpuNode> Trial::gpu_nodes() {
     const std::string& name = name_in(node);
     const Value& allocatable = node.path("status.allocatable");
     const std::int64_t gpus = allocatable[kGpuResource].whole();
-    const std::int64_t capacity = std::max(node.path("status.capacity")[kGpuResource].whole(),
-                                           is_partitioned(node) ? 0 : cards_in(node));
+    const std::int64_t capacity = gpus_due(node);
     if (has_gate_taint(node))
       return fail(strf("GPU node {} has the taint {}: it is not provisioned", name, kGateTaint));
     if (const std::string why = why_not_ready("Node", node); !why.empty())

@@ -7,6 +7,12 @@
 namespace assay::cluster {
 namespace {
 
+std::string without_punctuation(std::string_view text) {
+  std::string kept = lower(text);
+  std::erase_if(kept, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return kept;
+}
+
 Value profile_for(const Demands& demands, const std::string& check) {
   const Criteria criteria = demands.recipe->criteria();
   const std::string own =
@@ -34,7 +40,7 @@ double floor_for(Trial& trial, const GpuNode& node) {
   for (const Value& floor : trial.demands.of_phase()["constraints"].children()) {
     const std::string name = lower(floor["name"].text());
     if (name.starts_with(check + '@') &&
-        strf("{}@{}", check, lower(node.instance_type)).starts_with(name))
+        without_punctuation(check + node.instance_type).starts_with(without_punctuation(name)))
       trial.doubt(strf("{} is not enforced; did you mean @{}?", name, node.instance_type));
   }
   trial.note(strf("no floor is written for @{} or @{}gpu, so the general one holds",
