@@ -96,7 +96,7 @@ pcie_link:
   warns: >-
     At idle with no burn result: under Gen{min_pcie_gen} or x{min_pcie_width}, narrower than its
     peers', or under the expected link †. Under load: one low sample †, a policy that expects
-    more than the card can do †, a slot under
+    more than the card and slot can do †, a slot under
     Gen{min_pcie_gen} or x{min_pcie_width}, or a link slower than its peers'
   next: Run the burn. If that fails too, reseat the GPU
 
@@ -330,7 +330,7 @@ rdma_fabric:
 rdma_ports:
   warns: >-
     A port is down, or slower than its like, unless the policy counts ports and rates; an error
-    counter rises
+    counter rises, or is full and cannot
   next: Check the cable, the switch and the subnet manager
 
 containerd:

@@ -35,9 +35,12 @@ void SysfsFlag::add_to(Command& command) {
 }
 
 std::string SysfsFlag::path() const {
-  if (folder != HealthOptions{}.sysfs && list_folder(folder).empty()) {
-    throw InputError("--sysfs: there is nothing in " + folder);
-  }
+  // Any other folder would read as a node with no port or bus to be at fault.
+  const bool is_sysfs = std::ranges::any_of(list_folder(folder), [](const std::string& name) {
+    return is_one_of(name, {"bus", "class", "devices", "kernel"});
+  });
+  if (folder != HealthOptions{}.sysfs && !is_sysfs)
+    throw InputError(strf("--sysfs: {} does not look like /sys", folder));
   return folder;
 }
 

@@ -1,7 +1,11 @@
 #include "rules/profile.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "cli/verbs.hpp"
 #include "core/exit_code.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "platform/files.hpp"
@@ -18,14 +22,36 @@ struct ProfileVerb {
   std::string out = "-";
 };
 
+// A profile is a whole policy, so it would replace a site's limits and other profiles.
+void keep_earlier_file(const std::string& path, std::string_view replacement) {
+  if (path == "-" || !std::filesystem::is_regular_file(path)) return;
+  const std::string earlier = read_bytes(path, kMaxJsonBytes);
+  if (earlier.empty() || earlier == replacement) return;
+  int number = 1;
+  while (!write_new_file(strf("{}.{}.bak", path, number), earlier, 0600)) ++number;
+  Terminal::err().line(printable(strf("The earlier {0} is kept as {0}.{1}.bak", path, number)));
+}
+
+std::vector<Finding> complaints(const Report& report, const rules::Policy& policy) {
+  std::vector<Finding> findings = rules::judge(report.readings, policy);
+  std::erase_if(findings, [](const Finding& finding) { return finding.status < Status::warn; });
+  return findings;
+}
+
 int profile(const ProfileVerb& flags) {
   const Report report = load_file(flags.report, kMaxJsonBytes, parse_report);
   const std::string yaml = rules::write_profile(report, flags.name, flags.nodes);
-  const rules::Policy policy = rules::parse_policy(yaml);
+  const std::vector<Finding> left = complaints(report, rules::parse_policy(yaml).profiles.at(0));
+  keep_earlier_file(flags.out, yaml);
   write_file(flags.out, yaml);
-  for (const Finding& finding : rules::judge(report.readings, policy.profiles.at(0))) {
-    if (finding.status < Status::warn) continue;
+  for (const Finding& finding : left)
     Terminal::err().line("The node itself would be held: " + printable(describe(finding)));
+  for (const Finding& finding : complaints(report, rules::parse_policy(""))) {
+    const auto same = [&](const Finding& other) {
+      return other.name == finding.name && other.subject == finding.subject;
+    };
+    if (std::ranges::none_of(left, same))
+      Terminal::err().line("The profile takes this as normal: " + printable(describe(finding)));
   }
   return kExitPass;
 }

@@ -24,6 +24,8 @@ void add_submit(CommandLine& line) {
   command.on_run([flags] {
     const GateAddress gate = flags->gate.address();
     if (!flags->json.empty()) check_writable(flags->json);
+    if (is_same_file(flags->json, flags->report))
+      throw InputError("--json: the answer would replace the report");
     // The text goes as it is, so that fields which this version does not know arrive too.
     const std::string text =
         load_file(flags->report, kMaxJsonBytes, [](const std::string& content) {

@@ -117,7 +117,8 @@ struct RdmaPort {
   std::string state;
   double gbps = 0;
   std::vector<PortCounter> errors;  // those that are not zero
-  ASSAY_FIELDS(name, kind, board, management, up, state, gbps, errors)
+  std::optional<bool> has_counters;
+  ASSAY_FIELDS(name, kind, board, management, up, state, gbps, errors, has_counters)
 };
 
 struct Rdma {

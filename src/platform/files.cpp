@@ -79,6 +79,11 @@ std::string link_target_name(const std::string& path) {
   return fs::read_symlink(path, ignored).filename();
 }
 
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code missing;
+  return fs::equivalent(one, other, missing);
+}
+
 bool path_exists(const std::string& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);

@@ -33,6 +33,8 @@ std::string read_kernel_value(const std::string& path);
 std::string link_target_name(const std::string& path);
 
 bool path_exists(const std::string& path);
+// False unless both exist.
+bool is_same_file(const std::string& one, const std::string& other);
 // The names in a folder, in order. None if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 // The paths that fit a shell pattern, in order.

@@ -80,6 +80,23 @@ MaybeOutcome judge_against_model(const BurnReadings& burn, const std::vector<Pee
                   strf("under {:.0f} GB/s, which NVLink between {}s exceeds", least, model->name));
 }
 
+// On two sockets, every GPU still has a fast pair each way with its own socket's GPUs.
+Pairs of_gpus_with_no_fast_pair(const Pairs& slow, const std::vector<PeerCopy>& copies) {
+  std::set<int> sends_fast;
+  std::set<int> receives_fast;
+  const std::set<const PeerCopy*> is_slow{slow.begin(), slow.end()};
+  for (const PeerCopy& copy : copies) {
+    if (is_slow.contains(&copy)) continue;
+    sends_fast.insert(copy.from);
+    receives_fast.insert(copy.to);
+  }
+  Pairs found;
+  std::copy_if(slow.begin(), slow.end(), std::back_inserter(found), [&](const PeerCopy* pair) {
+    return !sends_fast.contains(pair->from) || !receives_fast.contains(pair->to);
+  });
+  return found;
+}
+
 MaybeOutcome judge_against_other_pairs(const std::vector<PeerCopy>& copies,
                                        const Policy::Limits& limits) {
   std::map<std::string, std::vector<double>> by_route;
@@ -99,7 +116,8 @@ MaybeOutcome judge_against_other_pairs(const std::vector<PeerCopy>& copies,
       slow.empty() || (common_gpus(slow).empty() &&
                        std::none_of(slow.begin(), slow.end(),
                                     [](const PeerCopy* pair) { return over_nvlink(*pair); }));
-  if (by_design) return std::nullopt;
+  if (by_design) slow = of_gpus_with_no_fast_pair(slow, copies);
+  if (slow.empty()) return std::nullopt;
   return too_slow(slow, "well under the other pairs on that kind of route");
 }
 

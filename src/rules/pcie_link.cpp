@@ -35,10 +35,11 @@ Link floor_of(const Policy& policy) {
           lowest(policy.limits.min_pcie_width, policy.expect.pcie_width)};
 }
 
-// What a policy asks beyond this is the wrong card or a slip, and no fault of the link.
+// What a policy asks beyond this is the wrong card, the wrong slot or a slip, and no fault of the
+// link.
 Link best_possible(const GpuBurn& gpu) {
   constexpr Link kBestOfAnyCard{6, 16};
-  return {gpu.limits.device_pcie_gen.value_or(kBestOfAnyCard.gen), kBestOfAnyCard.width};
+  return {gpu.limits.pcie_gen.value_or(kBestOfAnyCard.gen), kBestOfAnyCard.width};
 }
 
 Link expected_link(const GpuBurn& gpu, const Policy& policy) {
@@ -106,8 +107,9 @@ Outcome judge_loaded_link(const GpuBurn& gpu, const Context& context) {
   }
   if (const Link best = best_possible(gpu);
       !best.meets({policy.expect.pcie_gen, policy.expect.pcie_width})) {
-    return suspect(value, strf("the policy expects more than this card's {}", best.text()),
-                   "correct expect.pcie_gen or expect.pcie_width, or fit the right card");
+    return suspect(value,
+                   strf("the policy expects more than the {} of this card and slot", best.text()),
+                   "check the slot and the firmware's PCIe settings, or correct the policy");
   }
   const double peers =
       peer_median(gpu, context, [](const GpuBurn& peer) { return usual_link(peer).gbps(); });

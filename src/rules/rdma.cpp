@@ -15,6 +15,14 @@ double allowed_a_minute(std::string_view counter) {
   return counter == "port_rcv_errors" ? 600 : 0;
 }
 
+// InfiniBand's counters have 4, 8 or 16 bits, and stop when they are full.
+bool is_full(const PortCounter& counter) {
+  const std::string& name = counter.name;
+  if (is_one_of(name, {"symbol_error", "port_rcv_errors"})) return counter.total == 0xFFFF;
+  if (is_one_of(name, {"link_downed", "link_error_recovery"})) return counter.total == 0xFF;
+  return name.ends_with("_errors") && counter.total == 0xF;
+}
+
 MaybeOutcome judge_counters(const RdmaPort& port, double watched_s) {
   for (const PortCounter& counter : port.errors) {
     if (counter.name == "no_completion_cmds") {
@@ -26,6 +34,10 @@ MaybeOutcome judge_counters(const RdmaPort& port, double watched_s) {
     return warn(strf("{} +{}", counter.name, counter.growth),
                 strf("it rose in {:.0f} s; the limit is {:.0f}", watched_s, allowed),
                 "clean or replace the cable, and check the switch port");
+  }
+  if (const auto full = std::ranges::find_if(port.errors, is_full); full != port.errors.end()) {
+    return unmeasured(strf("{} has stopped at its maximum of {}", full->name, full->total),
+                      "reset the port's counters with perfquery -R, and rerun");
   }
   return std::nullopt;
 }
@@ -90,19 +102,22 @@ std::vector<Outcome> judge_rdma_ports(const Context& context) {
   if (!rdma.known()) return {};
   std::vector<Outcome> outcomes;
   int healthy = 0;
+  int uncounted = 0;
   for (const RdmaPort& port : rdma->ports) {
     if (port.management) continue;
     if (auto problem = judge_port(port, *rdma, context.policy.expect)) {
       problem->finding.subject = port.name;
       outcomes.push_back(*problem);
     } else if (port.up) {
-      ++healthy;
+      ++(port.has_counters.value_or(true) ? healthy : uncounted);
     }
   }
   if (healthy > 0) {
     outcomes.push_back(pass(strf("{} up, with quiet counters for {:.0f} s",
                                  counted(healthy, "port"), rdma->watched_s)));
   }
+  if (uncounted > 0)
+    outcomes.push_back(not_applicable(counted(uncounted, "port") + " up, with no error counters"));
   return outcomes;
 }
 

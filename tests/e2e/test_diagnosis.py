@@ -155,3 +155,16 @@ def test_a_profile_can_go_by_name_and_a_failed_node_gives_none():
     assert "gpu_model" in held_for(report_of(dump(1)) | {"node_id": "recorded-2"})
     refused = run(ASSAY, "profile", EXAMPLES / "recorded-drill.json")
     assert refused.code == 2 and "no good node: FAIL GPU 0 burn_compute" in refused.err
+
+
+def test_a_profile_says_what_it_accepts_and_keeps_the_earlier_policy():
+    report = recording("healthy")
+    port = {"kind": "infiniband", "board": "a", "management": False, "gbps": 400, "errors": []}
+    report["readings"]["network"]["rdma"]["ports"] = [
+        port | {"name": "mlx5_0/1", "up": True, "state": "ACTIVE, LinkUp"},
+        port | {"name": "mlx5_1/1", "up": False, "state": "DOWN, Polling"},
+    ]
+    Path("policy.yaml").write_text("limits: {min_burn_seconds: 55}")
+    result = run(ASSAY, "profile", "-", "--out", "policy.yaml", stdin=json.dumps(report))
+    assert result.code == 0 and "takes this as normal: WARN mlx5_1/1" in result.err
+    assert Path("policy.yaml.1.bak").read_text() == "limits: {min_burn_seconds: 55}"

@@ -162,9 +162,13 @@ def test_loss_and_a_dead_gateway_are_reported(lab):
     assert network(lab).check("gateway_ping")["value"] == f"0 of 40 replies from {GATEWAY}"
 
 
-def test_a_multipath_default_route_has_a_gateway(lab):
+def test_every_hop_of_a_multipath_default_route_is_probed(lab):
     lab.node.sh(f"""ip addr add 192.0.2.7/24 dev eth0
-        ip route add default nexthop via {GATEWAY} nexthop via 192.0.2.2""")
+        ip route add default nexthop via {GATEWAY} nexthop via 192.0.2.2
+        ip route add default via 192.0.2.3 metric 500""")
+    dead = network(lab).check("gateway_ping")
+    assert dead["status"] == "WARN" and "192.0.2.2" in dead["value"] + dead["detail"]
+    lab.router.sh("ip addr add 192.0.2.2/24 dev lan")
     assert network(lab).check("gateway_ping")["status"] == "PASS"
 
 

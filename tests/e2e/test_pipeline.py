@@ -264,3 +264,10 @@ def test_colour_and_live_progress_only_on_a_terminal():
     assert "burn [" in on_a_terminal(ASSAY, "burn")
     piped = run(ASSAY, "burn", nvml="")
     assert "\x1b" not in piped.out + piped.err
+
+
+def test_an_answer_does_not_replace_its_report(tmp_path, gate):
+    report = tmp_path / "report.json"
+    report.write_text(HEALTHY.read_text())
+    result = run(ASSAY, "submit", "--report", report, "--json", report, "--endpoint", gate.url)
+    assert (result.code, report.read_text()) == (2, HEALTHY.read_text())

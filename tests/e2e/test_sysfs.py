@@ -90,6 +90,8 @@ TWO_UP = "PASS node infiniband, 2 ports at 400 Gb/s"
             "",
             "PASS node infiniband, 1 port at 400 Gb/s",
         ),
+        (port("mlx5_0", ports__1__counters__link_downed="255"), "", "WARN mlx5_0/1 not measured"),
+        (port("mlx5_0"), "", "N/A node"),
         (port("mlx5_0", layer="Ethernet"), "", "PASS node roce, 1 port at 400 Gb/s"),
         (port("mlx5_0", layer="Ethernet", device__net__lo__carrier="1"), "", "N/A node"),
         (efa(), "fabric: efa", "PASS node efa, 1 port at 100 Gb/s"),
@@ -128,3 +130,9 @@ def test_onboarding_watches_port_counters_from_its_start():
         out = process.communicate()[0]
     assert "WARN mlx5_0/1 link_downed +1" in rdma_findings(Run(process.returncode, out, "", 0))
     assert "runtime" in json.loads(Path("assay-out/report.json").read_text())["readings"]
+
+
+def test_the_folder_above_a_sysfs_is_refused():
+    write_tree(Path("host/sys"), port("mlx5_0", "1: DOWN"))
+    result = run(ASSAY, "network", "--passive", "--sysfs", "host")
+    assert result.code == 2 and "host does not look like /sys" in result.err

@@ -84,7 +84,7 @@ def run(*command, nvml=None, stdin="", cwd=None, timeout=120, **env):
 
 def health(*flags, nvml=None, **options):
     """`assay health`, with none of this machine's kernel log or PCI bus unless flags say so."""
-    quiet = {"--kernel-log": FIXTURES / "quiet-boot.log", "--sysfs": FIXTURES}
+    quiet = {"--kernel-log": FIXTURES / "quiet-boot.log", "--sysfs": FIXTURES / "bare-sysfs"}
     defaults = [word for pair in quiet.items() if pair[0] not in flags for word in pair]
     return run(ASSAY, "health", "--json", "-", *defaults, *flags, nvml=nvml, **options)
 

@@ -229,6 +229,20 @@ TEST(NodeRules, JudgeMadeUpTopologies) {
        ""},
       {8,
        [](BurnReadings& b) {
+         make_pcie_cards(b, [](PeerCopy& c) {
+           c = {c.from, c.to, "PCIe rank 0", c.from / 4 == c.to / 4 ? 26.0 : 14.0};
+         });
+         for_pairs_with(b, 3, [](PeerCopy& c) { c.gbps = 0.5; });
+       },
+       "WARN GPU 3 peer_copies (14 pairs slow"},
+      {8,
+       [](BurnReadings& b) {
+         make_pcie_cards(b, [](PeerCopy& c) { c = {c.from, c.to, "PCIe rank 0", 26}; });
+         for (const int gpu : {3, 6}) for_pairs_with(b, gpu, [](PeerCopy& c) { c.gbps = 0.5; });
+       },
+       "WARN node peer_copies (26 pairs slow"},
+      {8,
+       [](BurnReadings& b) {
          for_pairs_with(b, 3, [](PeerCopy& c) { c = {c.from, c.to, "through the host", 20}; });
        },
        "WARN GPU 3 peer_copies"},

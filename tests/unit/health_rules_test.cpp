@@ -166,8 +166,9 @@ TEST(LinkRule, JudgesEachLoadedState) {
        "2330",
        2},
       {{{5, 8, 50}}, "", "2330", 5, "expect: {pcie_width: 8}"},
-      {{{4, 16, 50}}, "FAIL GPU 0 pcie_link", "2330", 4, "expect: {pcie_gen: 5}"},
-      // More than the card can do is no fault of its link, and hides none.
+      {{{4, 16, 50}}, "FAIL GPU 0 pcie_link", "2330", 5, "expect: {pcie_gen: 5}"},
+      // More than the card and slot can do is no fault of the link, and hides none.
+      {{{4, 16, 50}}, "WARN GPU 0 pcie_link", "2330", 4, "expect: {pcie_gen: 5}"},
       {{{5, 16, 50}}, "WARN GPU 0 pcie_link", "2330", 5, "expect: {pcie_gen: 6}"},
       {{{5, 16, 50}}, "WARN GPU 0 pcie_link", "2330", 5, "expect: {pcie_width: 160}"},
       {{{5, 4, 50}}, "FAIL GPU 0 pcie_link", "2330", 5, "expect: {pcie_gen: 16}"},

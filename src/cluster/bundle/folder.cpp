@@ -78,9 +78,7 @@ void write_bundle(const BundleFiles& bundle, const std::string& folder, const st
   const auto check_is_ours = [&](const std::string& path) {
     const auto listed = earlier.find(path);
     if (listed == earlier.end()) throw_in_the_way(root / path);
-    std::error_code no_file;
-    if (!has_checksum(root / path, listed->second) &&
-        !fs::equivalent(root / path, recipe, no_file)) {
+    if (!has_checksum(root / path, listed->second) && !is_same_file(root / path, recipe)) {
       throw InputError(strf("{} was edited; move it away, and use --set or --data for the change",
                             (root / path).string()));
     }

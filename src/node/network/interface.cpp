@@ -17,6 +17,7 @@ namespace assay {
 namespace {
 
 constexpr std::size_t kMostAddresses = 64;  // a Kubernetes node can hold thousands
+constexpr std::size_t kMostGateways = 8;    // of each family
 
 // `network` has its routes in order of preference.
 const KernelLink& choose_link(const KernelNetwork& network, const std::string& name) {
@@ -91,10 +92,16 @@ Interface read_interface(const std::string& name) {
     }
   }
   for (const bool ipv6 : {false, true}) {
+    // Traffic is spread over all the hops of the preferred route.
+    std::optional<std::uint32_t> metric;
+    std::vector<std::string> taken;
     for (const DefaultRoute& route : network.default_routes) {
       if (route.link != link.index || route.ipv6 != ipv6 || !route.gateway) continue;
+      if (metric.value_or(route.metric) != route.metric || taken.size() == kMostGateways) break;
+      metric = route.metric;
+      if (has(taken, route.gateway->address)) continue;
+      taken.push_back(route.gateway->address);
       interface.gateways.push_back(*route.gateway);
-      break;
     }
   }
   match_leases(interface, link.index);

@@ -19,8 +19,9 @@ std::vector<PortCounter> error_counters(const std::string& device, const std::st
     for (const std::string& folder :
          {port + "/counters", port + "/hw_counters", device + "/hw_counters"}) {
       const auto total = parse_number<std::uint64_t>(read_kernel_value(folder + "/" + name));
-      if (total.value_or(0) > 0) counters.push_back({name, total.value_or(0)});
-      if (total) break;
+      if (!total) continue;
+      counters.push_back({name, *total});
+      break;
     }
   }
   return counters;
@@ -54,6 +55,8 @@ RdmaPort read_port(const std::string& device, const std::string& number,
                 .state = strf("{}, {}", state, physical),
                 .gbps = leading_number<double>(read_kernel_value(path + "/rate")).value_or(0),
                 .errors = error_counters(device, path)};
+  port.has_counters = !port.errors.empty();
+  std::erase_if(port.errors, [](const PortCounter& counter) { return counter.total == 0; });
   if (read_kernel_value(path + "/link_layer") == "Ethernet") port.kind = FabricKind::roce;
   if (link_target_name(device + "/device/driver") == "efa") port.kind = FabricKind::efa;
   port.management = port.kind == FabricKind::infiniband && manages_switches(device);
