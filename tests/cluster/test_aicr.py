@@ -2,14 +2,17 @@
 
 import csv
 import json
+import os
+from pathlib import Path
 
 import pytest
 import yaml
 
 from rigs.product import ASSAY, run
-from rigs.recipes import AICR, flat, overlay, site, with_aicr
+from rigs.recipes import flat, overlay, site
 
-pytestmark = with_aicr
+pytestmark = pytest.mark.skipif("ASSAY_AICR" not in os.environ, reason="ASSAY_AICR is not set")
+AICR = Path(os.environ.get("ASSAY_AICR", "")).resolve()
 INDEX = AICR / "expected/index.tsv"
 ROWS = list(csv.DictReader(INDEX.open(), delimiter="\t")) if INDEX.exists() else []
 ARGUMENTS = {row["file"]: row["arguments"].split() for row in ROWS}

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from functools import cache
 
 import pytest
@@ -69,3 +70,11 @@ def test_a_pages_commands_and_links_exist(page):
             assert unknown_flags(line) == [], line
     links = re.findall(r"\]\((?!http|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_benchmark_loads_on_a_python_without_packages():
+    """They run under the PATH's python3, which need not be the one that has the tests' packages."""
+    scripts = set(re.findall(r"bench/(\w+)\.py", (ROOT / "docs/benchmarks.md").read_text()))
+    assert scripts
+    loaded = run(sys.executable, "-BSc", f"import {', '.join(scripts)}", cwd=ROOT / "bench")
+    assert loaded.code == 0, loaded.err

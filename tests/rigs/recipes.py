@@ -1,18 +1,13 @@
 """Recipes from the built-in catalog, and small catalogs of a test's own."""
 
 import json
-import os
 from pathlib import Path
-
-import pytest
 
 from rigs.product import ASSAY, run, write_tree
 
 GB300 = ["--accelerator", "gb300", "--service", "eks", "--os", "ubuntu"]
 TRAINING = [*GB300, "--intent", "training", "--platform", "kubeflow"]
 DYNAMO = [*GB300, "--intent", "inference", "--platform", "dynamo"]
-AICR = Path(os.environ.get("ASSAY_AICR", "")).resolve()
-with_aicr = pytest.mark.skipif("ASSAY_AICR" not in os.environ, reason="ASSAY_AICR is not set")
 
 
 def ask(verb, *flags, **options):
