@@ -107,8 +107,7 @@ int worse_way(const std::string& name) {
   if (contains(name, "limits.") || contains(name, "counters_before") || contains(name, "series"))
     return 0;
   // The one exception. Most SMs wrong together in a few launches is hardware, but in many it could
-  // be
-  // a driver or a compiler, which would send back every card that it met. Neither is provisioned.
+  // be a driver or a compiler, which would send back every card it met. Neither is provisioned.
   if (key == "wrong_launches") return 0;
   for (const char* part :
        {"wrong_", "correct", "temperature_c", "replay", "fatal", "failed", "pending", "errors",
