@@ -3,6 +3,7 @@
 It starts the tests' control plane, so run scripts/test first, and run it as root."""
 
 import json
+import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -49,9 +50,12 @@ def main() -> int:
         timed = ["/usr/bin/time", "-f", "%M"]
         ours = api.tool(*timed, ASSAY, "validate", "-r", path, "--read-only")
         theirs = api.tool("kubectl", "get", "nodes,pods", "-A", "-o", "name")
-    print(ours.out.splitlines()[-1])
-    if "0 failed, 0 could not run" not in ours.out:
-        sys.exit(ours.out)
+    counts = re.search(r"^[1-9]\d* passed, 0 failed, 0 could not run.*", ours.out, re.MULTILINE)
+    if not counts:
+        sys.exit(f"the checks did not pass, so their time would say nothing:\n{ours.out}{ours.err}")
+    if theirs.code != 0:
+        sys.exit(f"kubectl failed, so its time would say nothing:\n{theirs.err}")
+    print(counts[0])
     both = f"{ours.seconds:.1f} / {theirs.seconds:.1f} s"
     rows = [
         Row("read-only checks, s", "", ours.seconds, at_most=10),
