@@ -38,14 +38,13 @@ std::string cards_csv(const Certificate& certificate) {
   std::string text = csv_line(headings);
   for (const ShownNode& node : certificate.nodes) {
     const NodeState& state = node.state;
-    const Labels labels = state.labels.value_or(Labels{});
     std::vector<CardFigures> cards = node.inventory.gpus;
     if (cards.empty()) cards.emplace_back();
     for (const CardFigures& card : cards) {
       std::vector<std::string> row{state.node_id,
                                    std::string{name_of(state.decision)},
-                                   labels.get("lot"),
-                                   labels.get("rack"),
+                                   state.label("lot"),
+                                   state.label("rack"),
                                    state.serial.value_or(""),
                                    state.report_id,
                                    card.uuid.empty() ? "" : std::to_string(card.index),
@@ -115,8 +114,7 @@ class Certifier {
     std::set<std::pair<std::string, std::string>> groups;
     for (const ShownNode& node : certificate.nodes) {
       nodes.insert(node.state.node_id);
-      for (const char* by : {"rack", "lot"})
-        groups.emplace(by, node.state.labels.value_or(Labels{}).get(by));
+      for (const char* by : {"rack", "lot"}) groups.emplace(by, node.state.label(by));
     }
     for (const char* by : {"rack", "lot"}) {
       for (GroupStanding& group : gate_->groups(by)) {

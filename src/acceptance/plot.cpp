@@ -11,9 +11,7 @@ constexpr double kPlotLeft = 44;
 constexpr double kPlotTop = 8;
 constexpr double kPlotBottom = 130;
 
-std::string rack_of(const ShownNode* node) {
-  return node->state.labels.value_or(Labels{}).get("rack");
-}
+std::string rack_of(const ShownNode* node) { return node->state.label("rack"); }
 
 Html plot_label(double x, double y, const char* anchor, const std::string& text) {
   return Html::element(strf(R"(text x="{:.1f}" y="{:.1f}" text-anchor="{}")", x, y, anchor), text);

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "platform/files.hpp"
+#include "rules/admission.hpp"
 #include "rules/foreign_checks.hpp"
 #include "rules/judge.hpp"
 #include "schema/json_codec.hpp"
@@ -32,29 +33,24 @@ class Rechecker {
     const Report report = parse_report(read("reports/", entry.file));
     ++result.reports;
     if (report.node_id != entry.node_id) return "its report is of another node";
+    if (!must_pass) return "";
     rules::Policy policy =
         rules::policy_for(report, policy_named(loose_text(json, "policy_sha256")));
     for (const Waiver& waiver : waivers) policy.waive(waiver.check);
-    std::vector<Finding> findings = rules::judge(report.readings, policy);
-    std::ranges::copy(rules::foreign_checks(report), std::back_inserter(findings));
-    return must_pass ? objection_to_pass(report, policy, findings) : "";
+    return objection_to_pass(report, policy);
   }
 
  private:
-  static std::string objection_to_pass(const Report& report, const rules::Policy& policy,
-                                       const std::vector<Finding>& findings) {
+  static std::string objection_to_pass(const Report& report, const rules::Policy& policy) {
+    std::vector<Finding> findings = rules::judge(report.readings, policy);
+    std::ranges::copy(rules::foreign_checks(report), std::back_inserter(findings));
+    std::ranges::copy(rules::missing_evidence(report, policy), std::back_inserter(findings));
+    if (const auto origin = rules::not_live(report)) findings.push_back(*origin);
     for (const Finding& finding : findings) {
       if (finding.status >= Status::warn)
         return "it is provisioned, but its report has " + describe(finding);
     }
-    if (report.origin != Origin::live || rules::is_spot_burn(report.readings))
-      return "it is provisioned by a report that is no live onboarding";
-    if (report.readings.empty() && policy.trust_node_checks) return "";
-    for (const Section section : policy.require) {
-      if (suite_numbered(report.readings.suite).has(section) && !report.readings.has(section))
-        return strf("it is provisioned, but its report has no {} readings", name_of(section));
-    }
-    return "";
+    return verdict_of(findings) == Status::pass ? "" : "it is provisioned, but no check passed";
   }
 
   std::string read(const char* part, const std::string& name) const {
@@ -81,6 +77,7 @@ Recheck recheck_certificate(const std::string& folder) {
   if (contents.schema != kCertificateSchema)
     throw InputError(strf("{}: this version reads {}", kCertificateFile, kCertificateSchema));
   Recheck result;
+  if (contents.nodes.empty()) result.problems.emplace_back("the certificate lists no node");
   Rechecker rechecker{folder};
   for (const CertifiedNode& node : contents.nodes) {
     std::string objection = rechecker.objection_to(node, result);

@@ -4,9 +4,9 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "rules/admission.hpp"
 #include "rules/foreign_checks.hpp"
 #include "rules/judge.hpp"
-#include "rules/missing_evidence.hpp"
 #include "rules/rule.hpp"
 
 namespace assay::gate {
@@ -21,94 +21,27 @@ Finding named(const char* name, Subject subject, rules::Outcome outcome) {
   return std::move(outcome.finding);
 }
 
-// These say whether the report can carry a decision at all, so no severity setting reaches them.
-class Admission {
- public:
-  Admission(const Report& report, const Policy& policy, Timestamp now) {
-    check_evidence(report, policy);
-    check_suite(report, policy);
-    check_age(report, policy, now);
-    if (report.origin != Origin::live) {
-      add("origin", rules::warn("not_live", std::string{name_of(report.origin)},
-                                "only a live run with no injected fault can be provisioned",
-                                "run assay onboard on the node"));
-    }
+std::optional<Finding> not_current(const Report& report, const Policy& policy, Timestamp now) {
+  const Hours limit{policy.max_report_age_hours};
+  // A section has its own time, so that combining cannot make an old burn look fresh.
+  std::vector<Timestamp> times;
+  if (report.timestamp) times.push_back(*report.timestamp);
+  for (const Section section : kSections) {
+    if (const auto time = report.readings.measured_at(section)) times.push_back(*time);
   }
-  const std::vector<Finding>& findings() const { return findings_; }
-
- private:
-  void add(const char* name, rules::Outcome outcome) {
-    findings_.push_back(named(name, Subject::report(), std::move(outcome)));
+  if (limit == Hours::zero() || times.empty()) return std::nullopt;
+  const auto [oldest, newest] = std::ranges::minmax(times);
+  if (const Hours age = now - oldest; age > limit) {
+    return rules::about_report(
+        "report_age",
+        rules::warn("too_old", strf("{:.1f} hours", age.count()),
+                    strf("the limit is {:g} hours", limit.count()), "run assay onboard again"));
   }
-
-  void lacks(rules::Code code, const std::string& detail,
-             const std::string& action = "run assay onboard") {
-    add("evidence", rules::unmeasured(code, detail, action));
-  }
-
-  void check_evidence(const Report& report, const Policy& policy) {
-    if (report.checks.empty()) lacks("no_checks", "the report has no checks");
-    if (rules::is_spot_burn(report.readings)) {
-      lacks("spot_burn", "a spot burn can find a fault, but cannot provision a node");
-    } else if (!report.readings.empty()) {
-      const Suite suite = suite_numbered(report.readings.suite);
-      for (const Section section : kSections) {
-        const bool wanted = std::count(policy.require.begin(), policy.require.end(), section) > 0 ||
-                            (section == Section::runtime && policy.expect.container_runtime);
-        if (wanted && suite.has(section) && !report.readings.has(section)) {
-          lacks("missing_section", strf("there are no {} readings", name_of(section)));
-        }
-      }
-      for (const Finding& lack : rules::missing_evidence(report, policy)) findings_.push_back(lack);
-    } else if (!policy.trust_node_checks) {
-      lacks("no_readings", "the report has no readings to judge",
-            "run assay onboard, or set trust_node_checks in the policy");
-    }
-    if (const auto verdict = rules::unexplained_verdict(report)) findings_.push_back(*verdict);
-  }
-
-  void check_suite(const Report& report, const Policy& policy) {
-    if (const int suite = report.readings.suite; suite < policy.min_suite) {
-      add("suite", rules::warn("too_old", std::to_string(suite),
-                               strf("the policy asks for suite {} or later", policy.min_suite),
-                               "upgrade assay on the node, and rerun"));
-    }
-    if (const auto finding = rules::unexplained_check(report, policy))
-      findings_.push_back(*finding);
-    // The node's checks that this gate lacks count in any case, and may speak for these.
-    const bool vouched_for = policy.trust_node_checks && !rules::foreign_checks(report).empty();
-    for (const auto& [name, json] : report.readings.unknown_sections) {
-      if (vouched_for) break;
-      add("suite",
-          rules::unmeasured("unknown_section", strf("this gate cannot judge the {} readings", name),
-                            "upgrade the gate, or set trust_node_checks in the policy"));
-    }
-  }
-
-  void check_age(const Report& report, const Policy& policy, Timestamp now) {
-    const Hours limit{policy.max_report_age_hours};
-    if (limit == Hours::zero()) return;
-    // A section has its own time, so that combining cannot make an old burn look fresh.
-    std::vector<Timestamp> times;
-    if (report.timestamp) times.push_back(*report.timestamp);
-    for (const Section section : kSections) {
-      if (const auto time = report.readings.measured_at(section)) times.push_back(*time);
-    }
-    if (times.empty()) return;
-    const auto [oldest, newest] = std::minmax_element(times.begin(), times.end());
-    if (const Hours age = now - *oldest; age > limit) {
-      add("report_age",
-          rules::warn("too_old", strf("{:.1f} hours", age.count()),
-                      strf("the limit is {:g} hours", limit.count()), "run assay onboard again"));
-    } else if (*newest - now > kClockSkew) {
-      add("report_age",
-          rules::warn("in_future", format_timestamp(*newest), "the report is dated in the future",
-                      "set the node's clock and rerun"));
-    }
-  }
-
-  std::vector<Finding> findings_;
-};
+  if (newest - now <= kClockSkew) return std::nullopt;
+  return rules::about_report("report_age", rules::warn("in_future", format_timestamp(newest),
+                                                       "the report is dated in the future",
+                                                       "set the node's clock and rerun"));
+}
 
 void conclude(Answer& answer) {
   answer.reasons.clear();
@@ -179,6 +112,15 @@ Finding hold_for_fewer(int gpus, int earlier) {
                   "find the missing cards, or have an operator provision the node without them"));
 }
 
+Finding hold_for_fewer_devices(int devices, int earlier) {
+  return named(
+      kMissingDevices, Subject::node(),
+      rules::warn("fewer_than_before", counted(devices, "device"),
+                  strf("an earlier onboarding had {} adapters and disk controllers", earlier),
+                  "find the missing one with assay host and assay diff, or have an "
+                  "operator provision the node without it"));
+}
+
 Finding hold_for_newer(const NodeState& node) {
   return named(kSuperseded, Subject::report(),
                rules::warn("newer_decision", std::string{name_of(node.decision)},
@@ -187,8 +129,8 @@ Finding hold_for_newer(const NodeState& node) {
 }
 
 bool is_remembered_hold(const Finding& finding) {
-  return is_one_of(finding.name,
-                   {kRmaHistory, kCardConflict, kMissingGpus, kOperatorHold, kSuperseded});
+  return is_one_of(finding.name, {kRmaHistory, kCardConflict, kMissingGpus, kMissingDevices,
+                                  kOperatorHold, kSuperseded});
 }
 
 void add_hold_to(Answer& answer, const Finding& hold) {
@@ -253,7 +195,10 @@ Answer decide(const Report& report, const Policy& whole_policy, Timestamp now,
     std::erase_if(findings, [](const Finding& finding) { return finding.name == kMissingGpus; });
   }
   append(rules::foreign_checks(report));
-  append(Admission{report, policy, now}.findings());
+  append(rules::missing_evidence(report, policy));
+  for (const auto& finding : {not_current(report, policy, now), rules::not_live(report)}) {
+    if (finding) findings.push_back(*finding);
+  }
   conclude(answer);
   return answer;
 }

@@ -48,6 +48,7 @@ Finding hold_for_conflict(const GpuIdentity& gpu, const std::string& other_node)
 Finding hold_for_missing(const RmaMark& mark);
 // Left out where health readings are judged by the number that the policy expects.
 Finding hold_for_fewer(int gpus, int earlier);
+Finding hold_for_fewer_devices(int devices, int earlier);
 Finding hold_for_newer(const NodeState& node);
 bool is_remembered_hold(const Finding& finding);
 // For one that depends on the decision, and so comes after it.

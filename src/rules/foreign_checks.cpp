@@ -9,12 +9,6 @@
 namespace assay::rules {
 namespace {
 
-Finding about_report(const char* name, Outcome outcome) {
-  outcome.finding.name = name;
-  outcome.finding.subject = Subject::report();
-  return outcome.finding;
-}
-
 // Readings carry their own time, which the gate judges.
 std::optional<Finding> stale_part(const Report& part, const Report& whole, const Policy& policy) {
   if (!part.readings.empty() || !part.timestamp || !whole.timestamp) return std::nullopt;

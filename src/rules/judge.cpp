@@ -36,6 +36,16 @@ void apply_severity(Outcome& outcome, Severity severity) {
   }
 }
 
+// A waiver never covers a FAIL, and a reading that went wrong may hide one.
+bool may_hide_failure(const Finding& finding, const Policy& policy) {
+  if (!finding.unmeasured || finding.code == name_of(Cause::unsupported)) return false;
+  const auto severity = policy.severity.find(finding.name);
+  if (severity != policy.severity.end()) return severity->second == Severity::fail;
+  return std::ranges::any_of(all_rules(), [&](const Rule& rule) {
+    return rule.name == finding.name && !rule.fails.empty();
+  });
+}
+
 // The rules skip such a GPU, so no policy can waive this.
 void add_unknown_vendors(const Readings& readings, std::vector<Finding>& findings) {
   std::set<int> named;
@@ -64,7 +74,8 @@ std::vector<Finding> judge(const Readings& readings, const Policy& policy,
     for (Outcome& outcome : run(rule, {readings, policy, baselines})) {
       outcome.finding.name = rule.name;
       if (severity != policy.severity.end()) apply_severity(outcome, severity->second);
-      if (outcome.finding.status == Status::warn && has(policy.waived, rule.name))
+      if (outcome.finding.status == Status::warn && has(policy.waived, rule.name) &&
+          !may_hide_failure(outcome.finding, policy))
         waive_finding(outcome.finding, "an operator");
       findings.push_back(std::move(outcome.finding));
     }

@@ -95,6 +95,12 @@ Outcome about(const GpuIdentity& gpu, Outcome outcome) {
   return outcome;
 }
 
+Finding about_report(const char* name, Outcome outcome) {
+  outcome.finding.name = name;
+  outcome.finding.subject = Subject::report();
+  return std::move(outcome.finding);
+}
+
 Outcome stopped_early(const Absent& why) {
   if (why.absent == Cause::gpu_lost) {
     return fail("gpu_lost", "lost", describe(why),

@@ -109,6 +109,9 @@ std::vector<Outcome> run(const Rule& rule, const Context& context);
 // Makes a finding one about this GPU.
 Outcome about(const GpuIdentity& gpu, Outcome outcome);
 
+// A finding that no rule makes, about the report itself.
+Finding about_report(const char* name, Outcome outcome);
+
 // Two GPUs of one model.
 inline bool are_peers(const GpuIdentity& a, const GpuIdentity& b) {
   return a.index != b.index && a.pci_id.known() && b.pci_id.is(*a.pci_id);

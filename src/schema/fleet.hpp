@@ -131,6 +131,8 @@ struct NodeState {
   std::optional<Typical> typical;
   std::optional<RosterEntry> order;
   std::optional<Labels> labels;  // the roster's, and then its own
+  // Empty if it has none.
+  std::string label(std::string_view name) const { return labels ? labels->get(name) : ""; }
   ASSAY_FIELDS(node_id, decision, report_id, report_ts, report_decision, override, as_of, model,
                gpu_count, gpu_uuids, reason, causes, sequence, boot_id, most_gpus, holds, watched,
                serial, gpu_serials, typical, order, labels)

@@ -90,7 +90,9 @@ struct HostDevice {
   Reading<PcieLink> link;
   Reading<PcieLink> best_link;  // of the device and its port together
   Reading<AerCounts> errors;
-  ASSAY_FIELDS(bus_id, name, is_adapter, pci_id, driver, firmware, serial, link, best_link, errors)
+  std::optional<bool> is_fabric;  // set for InfiniBand and EFA
+  ASSAY_FIELDS(bus_id, name, is_adapter, pci_id, driver, firmware, serial, link, best_link, errors,
+               is_fabric)
 };
 
 // What a GPU shares with an adapter, from the farthest to the nearest.

@@ -18,6 +18,9 @@ from rigs.nodes import causes, dated, with_card
 from rigs.product import ASSAY, BUILD, GATE, ROOT, Gate, environment, run, wait_until
 
 FAILED_NODE = 10  # r2n3
+SIGN_AGAIN = """rm checksums.txt*; find . -type f | cut -c3- | xargs sha256sum > ../sums
+mv ../sums checksums.txt
+openssl dgst -sha256 -sign ../private.pem -out checksums.txt.sig checksums.txt"""
 
 
 def walk_through(page, gate):
@@ -105,17 +108,20 @@ def test_a_delivery_is_accepted_and_a_card_is_returned(tmp_path):
     assert (changed.code, changed.out) == (1, f"reports/{report.name}: changed\n")
 
     # One who signs a false certificate is caught by its own reports.
-    shutil.copytree("part", "false")
-    [report] = Path("false/reports").glob("*-r1n2.json")
-    text = report.read_text()
-    report.write_text(
-        text.replace('"sram_over_threshold": false', '"sram_over_threshold": true', 1)
-    )
-    resign = "rm checksums.txt*; find . -type f | cut -c3- | xargs sha256sum > ../sums;"
-    resign += "mv ../sums checksums.txt; openssl dgst -sha256 -sign ../private.pem"
-    assert run("sh", "-c", f"{resign} -out checksums.txt.sig checksums.txt", cwd="false").code == 0
-    caught = verify("false")
-    assert caught.code == 1 and "r1n2: it is provisioned, but its report has FAIL" in caught.out
+    for file, old, new, objection in [
+        ("reports/*-r1n2.json", '"sram_over_threshold": false', '"sram_over_threshold": true', "FAIL"),
+        ("reports/*-r1n2.json", '"readings":', '"unread":', "no readings to judge"),
+        ("policies/*[0-9a-f].yaml", "", "min_suite: 4\n", "asks for suite 4"),
+        ("policies/*[0-9a-f].yaml", "", "expect: {container_runtime: true}\n", "no runtime"),
+        ("certificate.json", '"nodes":', '"nodes":[],"others":', "lists no node"),
+    ]:
+        shutil.rmtree("false", ignore_errors=True)
+        shutil.copytree("part", "false")
+        [path] = Path("false").glob(file)
+        path.write_text(path.read_text().replace(old, new, 1))
+        assert run("sh", "-c", SIGN_AGAIN, cwd="false").code == 0
+        caught = verify("false")
+        assert caught.code == 1 and objection in " ".join(caught.out.split()), caught.out
 
 
 @pytest.mark.unsanitized

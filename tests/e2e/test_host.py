@@ -102,6 +102,7 @@ def test_the_inventory_of_a_healthy_server():
     assert [(each["name"], each["firmware"], each["serial"]) for each in found["devices"]] == [
         ("mlx5_0", "28.39.1002", "MT2301")
     ]
+    assert found["devices"][0]["is_fabric"]
     assert [
         (each["numa_node"], each["adapter"], each["shares"]) for each in found["gpu_places"]
     ] == [

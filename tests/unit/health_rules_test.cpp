@@ -168,6 +168,32 @@ TEST(HealthRules, ACodeTellsFaultsApartAndSurvivesAWaiver) {
   }
 }
 
+TEST(HealthRules, AnOperatorsWaiverDoesNotCoverAReadingThatMayHideAFailure) {
+  const struct {
+    const char* name;
+    Reading<RowRemap> reading;
+    const char* policy;
+    Status want;
+  } cases[] = {
+      {"a warning", RowRemap{.pending = true}, "", Status::not_applicable},
+      {"a failure", RowRemap{.failed = true}, "", Status::fail},
+      {"the driver has no such call", kUnsupported, "", Status::not_applicable},
+      {"the call failed", Absent{Cause::error}, "", Status::warn},
+      {"the check cannot fail", Absent{Cause::error}, "severity: {row_remap: warn}",
+       Status::not_applicable},
+  };
+  for (const auto& each : cases) {
+    Readings readings{.health = healthy_node(1).health};
+    must(readings.health).gpus[0].row_remap = each.reading;
+    rules::Policy policy = rules::parse_policy(each.policy);
+    policy.waive("row_remap");
+    const auto findings = rules::judge(readings, policy);
+    const auto found = std::ranges::find(findings, "row_remap", &Finding::name);
+    ASSERT_NE(found, findings.end());
+    EXPECT_EQ(found->status, each.want) << each.name;
+  }
+}
+
 TEST(Rules, EachCheckSaysWhatItLooksForAndWhatToDo) {
   const auto manuals = rules::describe_checks(rules::parse_policy(""));
   ASSERT_EQ(manuals.size(), rules::check_names().size());

@@ -4,6 +4,7 @@
 #include "gate/ledger/loaded_state.hpp"
 #include "gate/ledger/prune.hpp"
 #include "gate/ledger/sweep.hpp"
+#include "gate/ledger/waivers.hpp"
 #include "scratch_store.hpp"
 
 namespace assay::test {
@@ -35,6 +36,25 @@ class Heartbeats : public WithStore {
       RdmaPort port{.name = "mlx5_0/1", .up = true, .gbps = 400};
       change(port);
       must(readings.network).rdma = Rdma{{port}, 60};
+    };
+  }
+  static Spoil with_devices(std::size_t disks, std::size_t adapters, bool is_guest = false) {
+    return [=](Readings& readings) {
+      const Absent none{Cause::unsupported};
+      HostDevice device{.link = none, .best_link = none, .errors = none};
+      std::vector devices(disks, device);
+      device.is_fabric = device.is_adapter = true;
+      devices.insert(devices.end(), adapters, device);
+      readings.host = HostReadings{.measured_at = must(readings.health).measured_at,
+                                   .system = HostSystem{.is_virtual = is_guest},
+                                   .cpus = HostCpus{},
+                                   .memory = HostMemory{.errors = none},
+                                   .devices = devices,
+                                   .disks = std::vector<NvmeDisk>{},
+                                   .file_systems = std::vector<FileSystem>{},
+                                   .bmc = none,
+                                   .load = none,
+                                   .kernel_log = HostLog{"/dev/kmsg", 900}};
     };
   }
 
@@ -194,15 +214,7 @@ TEST_F(Heartbeats, WhatWasAcceptedHoldsAgainWhenItGrows) {
   EXPECT_EQ(poll(errors(500)).decision, Decision::hold);
 }
 
-TEST_F(Heartbeats, ALinkThatNarrowsUnderAJobOrADeviceThatGoesHolds) {
-  const auto with_devices = [](std::size_t count) {
-    return [=](Readings& readings) {
-      const Absent none{Cause::unsupported};
-      const HostDevice device{.link = none, .best_link = none, .errors = none};
-      readings.host = HostReadings{must(readings.health).measured_at, HostSystem{}};
-      readings.host->devices = std::vector(count, device);
-    };
-  };
+TEST_F(Heartbeats, ALinkThatNarrowsUnderAJobHolds) {
   start();
   const auto narrow = [](int jobs) {
     return [=](Readings& readings) {
@@ -214,10 +226,62 @@ TEST_F(Heartbeats, ALinkThatNarrowsUnderAJobOrADeviceThatGoesHolds) {
   EXPECT_THAT(holds(), IsEmpty());
   poll(narrow(1));
   EXPECT_THAT(holds(), ElementsAre("pcie_link until next_report"));
-  onboard(with_devices(9));
-  onboard(with_devices(8));
-  poll(with_devices(8));
-  EXPECT_THAT(holds(), testing::Contains("missing_devices until quiet"));
+}
+
+TEST_F(Heartbeats, ADeviceThatGoesHoldsUntilItIsSeenAgainOrAccepted) {
+  start("watch: {quiet_minutes: 0}");
+  EXPECT_EQ(onboard(with_devices(9, 0)).decision, Decision::provision);
+  poll(with_devices(8, 0));
+  poll();
+  EXPECT_THAT(holds(), ElementsAre("missing_devices until quiet")) << "they were not counted";
+  onboard(with_devices(8, 0));
+  EXPECT_EQ(node().report_decision, Decision::hold);
+  poll();
+  EXPECT_THAT(holds(), ElementsAre("missing_devices until quiet"));
+  accept();
+  EXPECT_EQ(poll(with_devices(8, 0)).decision, Decision::provision);
+  EXPECT_EQ(onboard(with_devices(8, 0)).decision, Decision::provision);
+}
+
+TEST_F(Heartbeats, AGuestMayLoseAVolumeButNoAdapterOfItsFabric) {
+  start();
+  EXPECT_EQ(onboard(with_devices(4, 8, true)).decision, Decision::provision);
+  EXPECT_EQ(poll(with_devices(3, 8, true)).decision, Decision::provision);
+  poll(with_devices(5, 7, true));
+  EXPECT_THAT(holds(), ElementsAre("missing_devices until quiet"));
+}
+
+TEST_F(Heartbeats, AStateThatCannotBeReadHasNotGone) {
+  start("watch: {quiet_minutes: 0}");
+  poll(overheat);
+  poll(
+      [](Readings& readings) { first_gpu(readings).sensors.temperature_c = Absent{Cause::error}; });
+  EXPECT_THAT(holds(), ElementsAre("temperature until quiet", "temperature until quiet"));
+  EXPECT_EQ(poll().decision, Decision::provision);
+}
+
+TEST_F(Heartbeats, AWaiverThatOutlastsASweepIsFinishedByTheNext) {
+  start("trust_card_moves: true");
+  const std::vector<std::string> names{"a", "b", "c"};
+  for (const std::string& name : names) {
+    Report report =
+        make_report([](Readings& each) { first_gpu(each).row_remap = RowRemap{.pending = true}; });
+    report.node_id = name;
+    deliver(report);
+  }
+  const auto provisioned = [&] {
+    return std::ranges::count_if(names, [&](const std::string& name) {
+      return Loaded<NodeState>{*store, keys::node(name)}.value.decision == Decision::provision;
+    });
+  };
+  grant_waiver(must(ledger), {"row_remap", "*", "planned", now + 1min}, {"op", now});
+  now += 2min;
+  for (const int left : {3, 2, 1, 0, 0}) {
+    EXPECT_EQ(provisioned(), left);
+    sweep(must(ledger), {[&] { return now; }, 30s, false, [] { return true; }});
+  }
+  EXPECT_THAT(store->list({keys::kWaivers}), IsEmpty());
+  EXPECT_THAT(store->list({keys::kWaiverPlaces}), IsEmpty());
 }
 
 TEST_F(Heartbeats, ANumberThatIsUsedAgainLosesNoEvent) {

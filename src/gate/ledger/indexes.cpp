@@ -26,10 +26,6 @@ std::string rank_text(double rank) {
   return strf("{:016}", std::llround(1000 * (std::clamp(stored, -kLargest, kLargest) + kLargest)));
 }
 
-std::string label_of(const NodeState* node, const char* name) {
-  return node != nullptr && node->labels ? node->labels->get(name) : "";
-}
-
 }  // namespace
 
 std::vector<std::string> groups_of(const NodeState& node) {
@@ -37,7 +33,7 @@ std::vector<std::string> groups_of(const NodeState& node) {
   if (node.watched && node.watched->wants_burn) groups.push_back(keys::kWantingBurn);
   if (node.watched && node.watched->is_on_watchlist()) groups.push_back(keys::kWatchlist);
   for (const char* label : kGroupLabels) {
-    if (const std::string name = label_of(&node, label); !name.empty())
+    if (const std::string name = node.label(label); !name.empty())
       groups.push_back(keys::nodes_in(label, name));
   }
   return groups;
@@ -59,8 +55,8 @@ void index_node(const NodeState& node, const std::string& text, int step, Batch&
 
 void name_groups(const NodeState* before, const NodeState& node, Batch& batch) {
   for (const char* label : kGroupLabels) {
-    const std::string name = label_of(&node, label);
-    if (!name.empty() && name != label_of(before, label))
+    const std::string name = node.label(label);
+    if (!name.empty() && (before == nullptr || name != before->label(label)))
       batch.writes[{keys::groups(label), name}] = {"{}"};
   }
 }

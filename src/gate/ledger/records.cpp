@@ -65,8 +65,8 @@ void FleetAuditEntry::finish(const std::string& result) const {
 }
 
 void for_each_item(Store& store, const std::string& group,
-                   const std::function<void(const Item&)>& visit) {
-  for (Range range{.group = group, .limit = 500};;) {
+                   const std::function<void(const Item&)>& visit, const std::string& after) {
+  for (Range range{.group = group, .after = after, .limit = 500};;) {
     const std::vector<Item> items = store.list(range);
     for (const Item& item : items) visit(item);
     if (std::ssize(items) < range.limit) return;

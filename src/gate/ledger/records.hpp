@@ -21,10 +21,11 @@ inline const std::string kOutbox = "outbox";      // webhook deliveries by time
 inline const std::string kTokens = "tokens";      // Token by the hash of its secret
 inline const std::string kPolicies = "policies";  // StoredPolicy by its hash
 inline const std::string kPulses = "pulses";      // Pulse by node id
-inline const std::string kFabricRuns = "fabric_runs";  // FabricRunSummary by time
-inline const std::string kInventory = "inventory";     // Inventory by node id
-inline const std::string kWaivers = "waivers";         // Waiver by id, until it has ended
-inline const std::string kOpenCases = "cases/open";    // RmaCase by age, as is the next
+inline const std::string kFabricRuns = "fabric_runs";       // FabricRunSummary by time
+inline const std::string kInventory = "inventory";          // Inventory by node id
+inline const std::string kWaivers = "waivers";              // Waiver by id, until it has ended
+inline const std::string kWaiverPlaces = "waivers/places";  // how far one is applied, by its id
+inline const std::string kOpenCases = "cases/open";         // RmaCase by age, as is the next
 inline const std::string kClosedCases = "cases/closed";
 // Copies of the NodeState of those nodes.
 inline const std::string kWantingBurn = "nodes/wants_burn";
@@ -150,9 +151,9 @@ class FleetAuditEntry {
   Event entry_;
 };
 
-// Calls `visit` for each item of a group, in order.
+// Calls `visit` for each item of a group, in order, or for those after a name.
 void for_each_item(Store& store, const std::string& group,
-                   const std::function<void(const Item&)>& visit);
+                   const std::function<void(const Item&)>& visit, const std::string& after = "");
 
 // Calls `visit` with the id of each of a node's reports, oldest first.
 void for_each_report(Store& store, const std::string& node_id,

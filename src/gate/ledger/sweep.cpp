@@ -39,22 +39,8 @@ Listening update_listening(Store& store, const std::function<void(Listening&)>& 
 
 struct Stopped {};
 
-}  // namespace
-
-Seconds sweep_period(const rules::Policy& policy) {
-  constexpr double kLongest = 30;
-  double period = kLongest;
-  for (const double limit :
-       {60 * shortest(policy, &rules::Policy::Watch::silence_minutes),
-        86'400 * shortest(policy, &rules::Policy::Watch::max_onboarding_days)}) {
-    if (limit > 0) period = std::min(period, limit / 10);
-  }
-  return Seconds{std::max(period, 0.1)};
-}
-
-void sweep(const Ledger& ledger, const Sweep& how) {
+void hold_overdue(const Ledger& ledger, const Sweep& how) {
   Store& store = *ledger.store;
-  settle_waivers(ledger, how.clock());
   const double max_days = shortest(ledger.policy, &rules::Policy::Watch::max_onboarding_days);
   if (max_days == 0 && store.list({.group = keys::kPulses, .limit = 1}).empty()) return;
 
@@ -92,6 +78,28 @@ void sweep(const Ledger& ledger, const Sweep& how) {
   update_listening(store, [&](Listening& times) {
     times.swept_at = how.clock();
     if (looks_at_ages) times.aged_at = began;
+  });
+}
+
+}  // namespace
+
+Seconds sweep_period(const rules::Policy& policy) {
+  constexpr double kLongest = 30;
+  double period = kLongest;
+  for (const double limit :
+       {60 * shortest(policy, &rules::Policy::Watch::silence_minutes),
+        86'400 * shortest(policy, &rules::Policy::Watch::max_onboarding_days)}) {
+    if (limit > 0) period = std::min(period, limit / 10);
+  }
+  return Seconds{std::max(period, 0.1)};
+}
+
+void sweep(const Ledger& ledger, const Sweep& how) {
+  hold_overdue(ledger, how);
+  // A waiver of many nodes takes several sweeps, so that it makes no gap between them.
+  const Timestamp began = how.clock();
+  settle_waivers(ledger, began, [&] {
+    return how.clock() - began > how.period || (how.must_stop && how.must_stop());
   });
 }
 

@@ -25,23 +25,58 @@ void audit_waiver(const Waiver& waiver, const std::string& what, const Actor& ac
             strf("{} on {}, {}", waiver.check, waiver.nodes, what)});
 }
 
+// Where a sweep ran out of time.
+struct WaiverPlace {
+  bool ended = false;
+  std::string after;  // a node
+  ASSAY_FIELDS(ended, after)
+};
+
+struct OutOfTime {};
+
 // The waiver is stored first, so that a report which arrives meanwhile is judged with it. One that
 // is over leaves the list that every report reads.
-Waiver apply_waiver(const Ledger& ledger, Waiver waiver, const Actor& actor) {
+Waiver apply_waiver(const Ledger& ledger, Waiver waiver, const Actor& actor,
+                    const std::function<bool()>& must_stop = {}) {
   Store& store = *ledger.store;
   const rules::NodePattern pattern{waiver.nodes};
-  for_each_item(store, keys::kNodes, [&](const Item& node) {
+  const Key place_key{keys::kWaiverPlaces, waiver.id};
+  const WaiverPlace place = Loaded<WaiverPlace>{store, place_key}.value;
+  const auto visit = [&](const Item& node) {
     if (pattern.matches(node.key.name)) rejudge_node(ledger, node.key.name, actor);
-  });
+    if (!must_stop || !must_stop()) return;
+    transact(store, [&](Batch& batch) {
+      batch.writes[place_key] = {encode(WaiverPlace{waiver.ended, node.key.name})};
+    });
+    throw OutOfTime{};
+  };
+  for_each_item(store, keys::kNodes, visit, place.ended == waiver.ended ? place.after : "");
   waiver.applied = true;
   transact(store, [&](Batch& batch) {
     const Loaded<Waiver> stored{store, {keys::kWaivers, waiver.id}};
     if (!stored.exists() || stored.value.ended != waiver.ended) return;
+    batch.writes[place_key] = {};
     if (waiver.ended) {
       batch.writes[stored.key] = {};
     } else {
       put(batch, stored.key, waiver, stored.version);
     }
+  });
+  return waiver;
+}
+
+Waiver mark_as_ended(Store& store, const std::string& id, const std::string& reason,
+                     const Actor& actor) {
+  const std::string why = operators_entry(Action::waive, id, reason, actor).reason;
+  Waiver waiver;
+  transact(store, [&](Batch& batch) {
+    const Loaded<Waiver> stored{store, {keys::kWaivers, id}};
+    if (!stored.exists()) throw NotFound("no such waiver");
+    waiver = stored.value;
+    if (std::exchange(waiver.ended, true)) return;
+    waiver.applied = false;
+    put(batch, stored.key, waiver, stored.version);
+    audit_waiver(waiver, "has ended: " + why, actor, batch);
   });
   return waiver;
 }
@@ -68,34 +103,26 @@ Waiver grant_waiver(const Ledger& ledger, const WaiverRequest& request, const Ac
 
 Waiver end_waiver(const Ledger& ledger, const std::string& id, const std::string& reason,
                   const Actor& actor) {
-  const std::string why = operators_entry(Action::waive, id, reason, actor).reason;
-  Waiver waiver;
-  transact(*ledger.store, [&](Batch& batch) {
-    const Loaded<Waiver> stored{*ledger.store, {keys::kWaivers, id}};
-    if (!stored.exists()) throw NotFound("no such waiver");
-    waiver = stored.value;
-    if (std::exchange(waiver.ended, true)) return;
-    waiver.applied = false;
-    put(batch, stored.key, waiver, stored.version);
-    audit_waiver(waiver, "has ended: " + why, actor, batch);
-  });
-  return apply_waiver(ledger, waiver, actor);
+  return apply_waiver(ledger, mark_as_ended(*ledger.store, id, reason, actor), actor);
 }
 
-void settle_waivers(const Ledger& ledger, Timestamp now) {
+void settle_waivers(const Ledger& ledger, Timestamp now, const std::function<bool()>& must_stop) {
   const Actor gate{"gate", now};
-  for_each_item(*ledger.store, keys::kWaivers, [&](const Item& item) {
-    const auto waiver = decode<Waiver>(item);
+  const auto settle_one = [&](const Item& item) {
+    auto waiver = decode<Waiver>(item);
     try {
-      if (waiver.until <= now) {
-        end_waiver(ledger, waiver.id, "its date has come", gate);
-      } else if (!waiver.applied) {
-        apply_waiver(ledger, waiver, gate);
-      }
+      if (waiver.until <= now)
+        waiver = mark_as_ended(*ledger.store, waiver.id, "its date has come", gate);
     } catch (const NotFound&) {
       return;  // another gate was quicker
     }
-  });
+    if (!waiver.applied) apply_waiver(ledger, waiver, gate, must_stop);
+  };
+  try {
+    for_each_item(*ledger.store, keys::kWaivers, settle_one);
+  } catch (const OutOfTime&) {
+    return;
+  }
 }
 
 std::vector<Waiver> waivers_for(Store& store, const std::string& node_id, Timestamp now) {

@@ -11,8 +11,9 @@ namespace assay::gate {
 Waiver grant_waiver(const Ledger& ledger, const WaiverRequest& request, const Actor& actor);
 Waiver end_waiver(const Ledger& ledger, const std::string& id, const std::string& reason,
                   const Actor& actor);
-// Ends those whose date has come, and finishes any change that was cut short.
-void settle_waivers(const Ledger& ledger, Timestamp now);
+// Ends those whose date has come, and finishes any change that was cut short. The next call goes
+// on from where this one had to stop.
+void settle_waivers(const Ledger& ledger, Timestamp now, const std::function<bool()>& must_stop);
 
 // Those that are in force for the node.
 std::vector<Waiver> waivers_for(Store& store, const std::string& node_id, Timestamp now);

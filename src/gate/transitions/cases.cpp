@@ -28,7 +28,7 @@ RmaCase case_for(const State& state, const RmaMark& mark) {
   for (const CardFigures& card : node.inventory.value_or(Inventory{}).gpus)
     slots.push_back({card.slot, card.uuid, card.serial, card.model});
   rma.model = node.state.model;
-  rma.lot = node.state.labels.value_or(Labels{}).get("lot");
+  rma.lot = node.state.label("lot");
   if (const auto slot = std::ranges::find(slots, mark.uuid, &Slot::uuid); slot != slots.end()) {
     rma.serial = slot->serial;
     rma.model = slot->model;

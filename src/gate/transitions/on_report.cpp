@@ -56,6 +56,7 @@ std::vector<Finding> remembered_holds(State& state, const NodeRecord& node, cons
     const int gpus = burn->gpu_count.value_or(0);
     if (gpus < headcount.earlier) holds.push_back(hold_for_fewer(gpus, headcount.earlier));
   }
+  if (const auto missing = missing_devices(node, report.readings)) holds.push_back(*missing);
   return holds;
 }
 

@@ -28,7 +28,7 @@ Transition on_event(State state, const RosterEvent& event, const Circumstances& 
   for (auto& [uuid, gpu] : state.gpus) {
     if (!gpu.cases) continue;
     for (RmaCase& rma : *gpu.cases) {
-      if (rma.node_id == node_id) rma.lot = node.state.labels.value_or(Labels{}).get("lot");
+      if (rma.node_id == node_id) rma.lot = node.state.label("lot");
     }
   }
   settle(node);

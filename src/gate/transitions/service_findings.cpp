@@ -95,9 +95,17 @@ void remember_gpus(ServiceMemory& service, const Readings& readings) {
 
 std::optional<int> count_devices(const Readings& readings) {
   const auto& host = readings.host;
-  if (!host || !host->devices.known() || !host->system.known() || host->system->is_virtual)
-    return std::nullopt;
-  return static_cast<int>(host->devices->size());
+  if (!host || !host->devices.known() || !host->system.known()) return std::nullopt;
+  return static_cast<int>(std::ranges::count_if(*host->devices, [&](const HostDevice& device) {
+    return !host->system->is_virtual || device.is_fabric.value_or(false);
+  }));
+}
+
+std::optional<Finding> missing_devices(const NodeRecord& node, const Readings& readings) {
+  const int earlier = node.memory.most_devices.value_or(0);
+  const int devices = count_devices(readings).value_or(earlier);
+  if (devices >= earlier) return std::nullopt;
+  return hold_for_fewer_devices(devices, earlier);
 }
 
 Report as_report(const HeartbeatEvent& event, const NodeRecord& node) {
@@ -135,17 +143,7 @@ std::vector<Finding> states_in(State& state, const NodeRecord& node, const Repor
   if (!node.has_report() || !is_newest) return findings;
   add_changed_cards(findings, node, report, health);
   add_narrowed_links(findings, state, report.node_id, health);
-  if (const auto devices = count_devices(report.readings);
-      devices && devices < node.memory.most_devices) {
-    findings.push_back(
-        rules::warn("fewer_than_before", counted(*devices, "device"),
-                    strf("it had {} adapters and disk controllers when it was onboarded",
-                         node.memory.most_devices.value_or(0)),
-                    "find the missing one with assay host and assay diff, or have an operator "
-                    "provision the node without it")
-            .finding);
-    findings.back().name = kMissingDevices;
-  }
+  if (const auto missing = missing_devices(node, report.readings)) findings.push_back(*missing);
   return findings;
 }
 

@@ -11,8 +11,10 @@ namespace assay::gate {
 Report as_report(const HeartbeatEvent& event, const NodeRecord& node);
 void remember_gpus(ServiceMemory& service, const Readings& readings);
 
-// Of a server that is no guest: its adapters and disk controllers. Nothing if that is not known.
+// Its adapters and disk controllers; nothing if that is not known. Of a guest only the fabric's
+// adapters count, since a cloud attaches and detaches its volumes and Ethernet adapters.
 std::optional<int> count_devices(const Readings& readings);
+std::optional<Finding> missing_devices(const NodeRecord& node, const Readings& readings);
 
 // The faults in its readings. This also notes each card's uncorrectable errors.
 std::vector<Finding> states_in(State& state, const NodeRecord& node, const Report& report,

@@ -5,6 +5,7 @@
 #include "gate/decide.hpp"
 #include "gate/transitions/holds.hpp"
 #include "gate/transitions/pulse.hpp"
+#include "gate/transitions/service_findings.hpp"
 #include "rules/judge.hpp"
 
 namespace assay::gate {
@@ -26,9 +27,17 @@ bool needs_burn(const Finding& finding) {
          rules::has_tag(finding.name, rules::Tag::needs_burn);
 }
 
-// Whether these readings have the section that would show the state.
-bool looks_for(const Readings& readings, const std::string& cause) {
-  return rules::can_judge(cause, readings) || !has(rules::check_names(), cause);
+// Whether these readings would show the state: they have its section, and its check could be made.
+bool looks_for(const Readings& readings, const std::vector<Finding>& findings,
+               const std::string& cause, const std::optional<std::string>& part) {
+  if (cause == kMissingDevices) return count_devices(readings).has_value();
+  const auto hides_it = [&](const Finding& each) {
+    const auto hidden = hold_from(each, Until::quiet, {}).part;
+    return each.unmeasured && is_one_of(each.name, {cause, "driver", "gpu_access"}) &&
+           (!hidden || !part || hidden == part);
+  };
+  return (rules::can_judge(cause, readings) || !has(rules::check_names(), cause)) &&
+         std::ranges::none_of(findings, hides_it);
 }
 
 // A port or disk that dies altogether is no longer listed, and so no longer has a fault.
@@ -50,10 +59,9 @@ void forget_gone_acceptances(NodeRecord& node, const std::vector<Finding>& findi
   if (!node.memory.accepted) return;
   std::erase_if(*node.memory.accepted, [&](const std::string& key) {
     const std::string cause = key.substr(0, key.find('\n'));
-    return looks_for(readings, cause) && std::ranges::none_of(findings, [&](const Finding& each) {
-             const bool hides_it =
-                 each.unmeasured && is_one_of(each.name, {cause, "driver", "gpu_access"});
-             return hides_it || accepted_key(hold_from(each, Until::quiet, {})) == key;
+    return looks_for(readings, findings, cause, std::nullopt) &&
+           std::ranges::none_of(findings, [&](const Finding& each) {
+             return accepted_key(hold_from(each, Until::quiet, {})) == key;
            });
   });
 }
@@ -90,10 +98,10 @@ void note_gone_states(NodeRecord& node, const std::vector<Finding>& findings,
   for (const Finding& finding : findings)
     shown.push_back(fault_key(hold_from(finding, Until::quiet, now)));
   for (Hold& hold : *node.state.holds) {
-    if (!is_of_a_state(hold) || !looks_for(readings, hold.cause)) continue;
+    if (!is_of_a_state(hold)) continue;
     if (has(shown, fault_key(hold)) || has_vanished(hold, readings)) {
       hold.gone_since.reset();
-    } else if (!hold.gone_since) {
+    } else if (!hold.gone_since && looks_for(readings, findings, hold.cause, hold.part)) {
       hold.gone_since = now;
     }
   }

@@ -174,7 +174,9 @@ void read_devices(const std::string& sysfs, HostReadings& host) {
       host.devices = Absent{Cause::error, strf("there are over {} of them", kMostHostDevices)};
       return;
     }
-    const HostDevice& device = devices.emplace_back(read_device(path, is_adapter));
+    HostDevice& device = devices.emplace_back(read_device(path, is_adapter));
+    if (is_one_of(kind, {"0x0207", "0x0c06"}) || device.pci_id.starts_with("1d0f:efa"))
+      device.is_fabric = true;
     if (is_adapter) adapters.push_back({path, device.name.empty() ? device.bus_id : device.name});
   }
   host.devices = devices;

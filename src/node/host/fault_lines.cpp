@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "node/host/kernel_events.hpp"
 #include "node/host/pci_address.hpp"
+#include "node/host/wordings.hpp"
 
 namespace assay {
 namespace {
@@ -75,25 +76,16 @@ constexpr auto kFaultWordings = std::to_array<FaultWording>({
 }  // namespace
 
 std::optional<KernelEvent> read_fault_line(std::string_view line, const std::string& last_gpu) {
-  // Most wordings share their marker with the one before.
-  std::string_view marker;
-  std::size_t start = 0;
-  for (const FaultWording& wording : kFaultWordings) {
-    if (wording.marker != marker) {
-      marker = wording.marker;
-      start = line.find(marker);
-    }
-    if (start == std::string_view::npos || !contains(line.substr(start), wording.phrase)) continue;
-    const std::string_view message = line.substr(start);
-    KernelEvent event{.kind = wording.kind,
-                      .bus_id = normal_bus_id(find_pci_address(message)),
-                      .count = wording.repeats ? 0U : 1U,
-                      .text = std::string{after(message, "NVRM: ").value_or(message)}};
-    if (event.bus_id.empty() && wording.continues) event.bus_id = last_gpu;
-    if (wording.fault != nullptr) event.fault = wording.fault;
-    return event;
-  }
-  return std::nullopt;
+  const auto match = find_wording(kFaultWordings, line);
+  if (!match) return std::nullopt;
+  const auto& [wording, message] = *match;
+  KernelEvent event{.kind = wording.kind,
+                    .bus_id = normal_bus_id(find_pci_address(message)),
+                    .count = wording.repeats ? 0U : 1U,
+                    .text = std::string{after(message, "NVRM: ").value_or(message)}};
+  if (event.bus_id.empty() && wording.continues) event.bus_id = last_gpu;
+  if (wording.fault != nullptr) event.fault = wording.fault;
+  return event;
 }
 
 }  // namespace assay

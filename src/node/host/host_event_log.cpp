@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "node/host/disks.hpp"
 #include "node/host/pci_address.hpp"
+#include "node/host/wordings.hpp"
 
 namespace assay {
 namespace {
@@ -75,18 +76,9 @@ void HostEventLog::add_line(std::string_view line, std::uint64_t number) {
     if (trim(*field).starts_with("Unified Memory Controller")) uncount_corrected_check();
     add_firmware_line(trim(*field));
   }
-  // Most wordings share their marker with the one before.
-  std::string_view marker;
-  std::size_t start = 0;
-  for (const HostWording& wording : kHostWordings) {
-    if (wording.marker != marker) {
-      marker = wording.marker;
-      start = line.find(marker);
-    }
-    if (start == std::string_view::npos || !contains(line.substr(start), wording.phrase)) continue;
-    const std::string part = part_named(wording, line.substr(start));
-    if (!is_tenants_volume(part)) add_here(wording.fault, part, line.substr(start));
-    return;
+  if (const auto match = find_wording(kHostWordings, line)) {
+    const std::string part = part_named(match->wording, match->message);
+    if (!is_tenants_volume(part)) add_here(match->wording.fault, part, match->message);
   }
 }
 
