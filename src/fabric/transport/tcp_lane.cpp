@@ -21,6 +21,9 @@ namespace {
 constexpr std::size_t kStreamPeriod = 262'139;
 // What may wait in the socket. More would make a slow link run far past the transfer's end.
 constexpr int kMostUnsentBytes = 256 << 10;
+// Waking the receiver for each packet costs far more than checking it. The stream's end wakes it
+// too.
+constexpr int kLeastBytesToWake = 256 << 10;
 
 class TcpLane final : public Lane {
  public:
@@ -59,6 +62,8 @@ class TcpLane final : public Lane {
   }
 
   void receive(Received& received) override {
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVLOWAT, &kLeastBytesToWake,
+               sizeof kLeastBytesToWake);
     for (;;) {
       const std::size_t at = received.bytes % kStreamPeriod;
       const std::size_t size = read_some(inbox_.data(), kStreamPeriod - at);
