@@ -98,6 +98,7 @@ def test_a_killed_rank_is_named_and_the_others_are_cleared(start):
     print(result.err)
     assert faults_in(result) == ["all_reduce run_failed", "b rank_died"]
     assert result.json["named_nodes"] == ["b"]
+    assert result.check("nccl_pairs")["value"] == "every pair that was run afterwards passed"
     assert all(pair["finished"] for pair in result.json["nccl"]["pairs"])
 
 

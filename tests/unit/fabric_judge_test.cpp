@@ -316,6 +316,24 @@ TEST(FabricJudge, JudgesTheAllReduceAndNarrowsIt) {
   }
 }
 
+TEST(FabricJudge, OnlyAnAllReduceWithAFloorClearsASlowNode) {
+  FabricRun run = run_with_all_reduce();
+  FabricNccl& nccl = run.nccl.emplace(
+      FabricNccl{1 << 30, {}, {{0, 1, 2, 3}, 32, 0, true, 60}, {.channel_networks = {"IB"}}});
+  run_pairs_around(nccl, 2, {{}, 16, 1, true, 75});
+  const auto findings = rules::judge_fabric(run, {}).findings;
+  const auto slow =
+      std::ranges::find_if(findings, [](auto& each) { return each.finding.code == "slow_node"; });
+  ASSERT_NE(slow, findings.end());
+  nccl.pairs.clear();
+  rules::FabricLimits no_floor;
+  no_floor.min_nccl_link_percent = 0;
+  EXPECT_TRUE(rules::judge_fabric(run, no_floor).proves({"n2", ""}, FabricProof::nccl));
+  EXPECT_FALSE(rules::judge_fabric(run, no_floor).proves({"n2", ""}, slow->lifted_by));
+  nccl.whole.bus_gbps = 95;
+  EXPECT_TRUE(rules::judge_fabric(run, {}).proves({"n2", ""}, slow->lifted_by));
+}
+
 TEST(FabricRunFormat, RefusesReadingsThatCannotBe) {
   const struct {
     std::function<void(FabricRun&)> spoil;

@@ -16,15 +16,17 @@ namespace assay::rules {
 // What a later run must show to lift a finding. Fast traffic does not show that a cable is in its
 // place, nor does a run within one leaf show its uplinks.
 enum class FabricProof : std::uint8_t {
-  traffic,  // the port passed
-  uplinks,  // it passed, and so did its leaf's traffic to other leaves
-  cabling,  // it is on the leaf that its rail-mates show it should be on
-  plan,     // it is where an installer's plan puts it
-  node,     // the node finished, nothing stood against it, and all of its ports passed
-  nccl,     // the node was in an all-reduce that passed
+  traffic,    // the port passed
+  uplinks,    // it passed, and so did its leaf's traffic to other leaves
+  cabling,    // it is on the leaf that its rail-mates show it should be on
+  plan,       // it is where an installer's plan puts it
+  node,       // the node finished, nothing stood against it, and all of its ports passed
+  nccl,       // the node was in an all-reduce that passed
+  nccl_rate,  // and that all-reduce had a floor to meet
 };
 constexpr auto enum_names(FabricProof /*tag*/) {
-  return std::to_array<std::string_view>({"traffic", "uplinks", "cabling", "plan", "node", "nccl"});
+  return std::to_array<std::string_view>(
+      {"traffic", "uplinks", "cabling", "plan", "node", "nccl", "nccl_rate"});
 }
 
 // A node's port, or with no `port` the node itself.

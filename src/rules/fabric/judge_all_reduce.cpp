@@ -116,7 +116,9 @@ void judge_finished_all_reduce(FabricCase& fabric, const FabricNccl& nccl) {
                      .unmeasured("fewer_gpus", counted(std::max(gpus_of(host), 0), "GPU"),
                                  strf("most hosts have {}", usual), "run `assay health` on it"));
     } else if (passed && own.fate == HostFate::finished) {
-      fabric.judgement.proofs[{own.node_id, ""}].insert(FabricProof::nccl);
+      std::set<FabricProof>& proofs = fabric.judgement.proofs[{own.node_id, ""}];
+      proofs.insert(FabricProof::nccl);
+      if (nccl_floor_gbps(fabric.run, fabric.limits)) proofs.insert(FabricProof::nccl_rate);
     }
   }
 }
@@ -155,10 +157,16 @@ void judge_nccl_pairs(FabricCase& fabric, const FabricNccl& nccl) {
       finding = check.fail("wrong_values", counted(pair.wrong_values, "wrong value"),
                            "sums are wrong with every good partner", kLook);
     }
-    fabric.blame_host(std::move(finding), host, FabricProof::nccl);
+    const bool is_only_slow = pair.finished && pair.wrong_values == 0;
+    fabric.blame_host(std::move(finding), host,
+                      is_only_slow ? FabricProof::nccl_rate : FabricProof::nccl);
   }
-  fabric.add(about_all_reduce("nccl_pairs")
-                 .note(evidence.conclude(static_cast<int>(rounds.size())).summary));
+  const Narrowing found = evidence.conclude(static_cast<int>(rounds.size()));
+  // Its summary would send the reader to the switches, though the run was not slow but broke off.
+  const bool did_not_recur = !nccl.whole.finished && !found.reproduced && found.undecided.empty();
+  fabric.add(
+      about_all_reduce("nccl_pairs")
+          .note(did_not_recur ? "every pair that was run afterwards passed" : found.summary));
 }
 
 }  // namespace
