@@ -44,7 +44,9 @@ def clang_flags(entry: dict[str, str]) -> list[str]:
     return flags
 
 
-def cache_key(source: str, flags: list[str], salt: str) -> str:
+@functools.cache
+def inputs_of(source: str, *flags: str) -> list[Path]:
+    """The file, and the project's headers that it includes."""
     plain = [
         flag.replace("-xcuda", "-xc++")
         for flag in flags
@@ -53,8 +55,12 @@ def cache_key(source: str, flags: list[str], salt: str) -> str:
     rule = subprocess.run(
         ["c++", "-MM", "-MG", *plain, source], capture_output=True, text=True, check=True
     )
-    inputs = [Path(word) for word in shlex.split(rule.stdout.replace("\\\n", " "))[1:]]
-    parts = [salt, *flags, *(f"{path} {content_hash(path)}" for path in inputs)]
+    return [Path(word) for word in shlex.split(rule.stdout.replace("\\\n", " "))[1:]]
+
+
+def cache_key(source: str, flags: list[str], salt: str) -> str:
+    hashes = [f"{path} {content_hash(path)}" for path in inputs_of(source, *flags)]
+    parts = [salt, *flags, *hashes]
     return hashlib.sha256("\n".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 

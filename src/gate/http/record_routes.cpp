@@ -84,7 +84,7 @@ Cohort describe_cohort(const std::string& name, const Histograms& histograms) {
 }  // namespace
 
 Response get_summary(const Call& call) {
-  constexpr std::size_t kMostCauses = 20;
+  constexpr std::size_t kCausesShown = 20;
   auto [nodes, by_cause, marks] = counts_for(call);
   JsonObjectWriter decisions;
   for (const std::string_view decision : enum_names(Decision{})) {
@@ -94,7 +94,7 @@ Response get_summary(const Call& call) {
   for (const auto& [name, count] : by_cause) causes.push_back({name, count});
   std::stable_sort(causes.begin(), causes.end(),
                    [](const auto& a, const auto& b) { return a.nodes > b.nodes; });
-  causes.resize(std::min(causes.size(), kMostCauses));
+  causes.resize(std::min(causes.size(), kCausesShown));
 
   JsonObjectWriter summary;
   summary.put("nodes", decisions);

@@ -39,12 +39,12 @@ constexpr auto kAmdgpuWordings = std::to_array<std::pair<std::string_view, const
 }  // namespace
 
 std::optional<KernelEvent> read_amdgpu_line(std::string_view line) {
-  constexpr std::size_t kLongestMessage = 400;
+  constexpr std::size_t kLongestQuote = 400;
   // A host's own name may hold the word, so it needs what the driver puts after it.
   const std::size_t start =
       std::min({line.find("amdgpu 0"), line.find("amdgpu: "), line.find("[amdgpu]] ")});
   if (start == std::string_view::npos) return std::nullopt;
-  const std::string_view message = line.substr(start, kLongestMessage);
+  const std::string_view message = line.substr(start, kLongestQuote);
   // The driver gives the totals of every die, also of those that have none.
   for (const char* none : {" 0 uncorrectable", " 0 deferred", " 0 correctable", " 0 new"}) {
     if (contains(message, none)) return std::nullopt;

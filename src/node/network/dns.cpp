@@ -32,13 +32,13 @@ bool is_numeric_address(const std::string& host) {
 }
 
 NameLookup look_up(const std::string& name) {
-  constexpr std::size_t kMostListed = 4;
+  constexpr std::size_t kMostAddressesListed = 4;
   const Instant began = now();
   NameLookup lookup{name};
   try {
     const Addresses addresses = resolve(name);
     for (const addrinfo* each = addresses.get();
-         each != nullptr && lookup.addresses.size() < kMostListed; each = each->ai_next) {
+         each != nullptr && lookup.addresses.size() < kMostAddressesListed; each = each->ai_next) {
       lookup.addresses.push_back(address_text(*each));
     }
   } catch (const Unavailable& reason) {

@@ -16,7 +16,7 @@ namespace {
 // on enough more to be judged.
 constexpr int kFirstRequests = 40;
 constexpr int kMoreRequests = 160;
-constexpr Seconds kInterval{0.02};
+constexpr Seconds kProbeInterval{0.02};
 constexpr Seconds kLastWait{1.5};
 
 void exchange(const EchoSocket& socket, int requests, Echoes& echoes,
@@ -31,7 +31,7 @@ void exchange(const EchoSocket& socket, int requests, Echoes& echoes,
       echoes.error = std::strerror(errno);
     }
     const bool last = i + 1 == requests;
-    const Instant deadline = sent_at + (last ? kLastWait : kInterval);
+    const Instant deadline = sent_at + (last ? kLastWait : kProbeInterval);
     while (now() < deadline && (!last || !unanswered.empty())) {
       const auto reply = socket.receive_reply(deadline);
       if (!reply || !unanswered.contains(*reply)) continue;
