@@ -156,8 +156,9 @@ def test_reports_and_the_policy(release):
     failed = 3 if release.name == "0.1.0" else 1
     for name, code in [("healthy", 0), ("held", 3), ("failed", failed)]:
         report = unpack(release, f"{name}.json")
-        assert run(GATE, "decide", report, "--policy", release / "policy.yaml").code == code
-        again = run(ASSAY, "combine", report, "--out", "again.json")
+        policy = ["--policy", release / "policy.yaml"]
+        assert run(GATE, "decide", report, *policy).code == code
+        again = run(ASSAY, "combine", report, *policy, "--out", "again.json")
         assert again.code == code, again.err
         assert holds_all_of(
             *(json.loads(Path(p).read_text())["readings"] for p in ("again.json", report))
@@ -171,3 +172,10 @@ def test_a_snapshot_and_a_recipe(release):
     assert run(ASSAY, "bundle", "-r", recipe).code == 0
     judged = run(ASSAY, "validate", "-r", recipe, "-s", snapshot, "--no-cluster")
     assert "4 passed, 0 failed, 0 could not run" in judged.out
+
+
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda folder: folder.name)
+def test_a_certificate(release):
+    assert run("tar", "--extract", "--file", unpack(release, "certificate.tar")).code == 0
+    verified = run(ASSAY, "verify", "certificate", "--key", "public.pem")
+    assert verified.code == 0 and "bear out its decisions" in verified.out, verified.out

@@ -1,4 +1,4 @@
-"""Puts a record into a store of any kind as releases 0.1.0 and 0.2.0 wrote it, in format 1."""
+"""Puts a record into a store of any kind as an earlier release wrote it, from its backup."""
 
 import base64
 import ctypes
