@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from rows import Row, against
+from rows import Row
 
 # Those that run longest, and those that lean on the host's cores and memory.
 PHASES = "tensor,memory,combined,pcie"
@@ -45,13 +45,24 @@ def rates_of(readings: Any) -> dict[str, float]:
     }
 
 
+def paired(name: str, ratios: list[float]) -> Row:
+    """The median, and the ratios between which the true one lies with 95% confidence.
+
+    On a shared host PCIe's rate moves by a tenth from one run to the next, so it takes many pairs.
+    """
+    ratios = sorted(ratios)
+    outside = max(0, round(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5) - 1)
+    interval = f"{ratios[outside]:.3f} to {ratios[-1 - outside]:.3f}"
+    return Row(name, interval, statistics.median(ratios), at_least=0.98)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     default_bin = Path(__file__).resolve().parents[1] / "build/bin"
     parser.add_argument("--bin", type=Path, default=default_bin, help="holds the built programs")
-    parser.add_argument("--seconds", default="3", help="of each burn")
+    parser.add_argument("--seconds", default="1.5", help="of each burn")
     parser.add_argument("--phases", default=PHASES)
-    parser.add_argument("--rounds", type=int, default=3, help="each is two burns")
+    parser.add_argument("--rounds", type=int, default=64, help="each is a pair of burns")
     options = parser.parse_args()
 
     runs: dict[bool, list[tuple[float, Any]]] = {True: [], False: []}
@@ -67,12 +78,8 @@ def main() -> int:
 
     ours, bare = (statistics.median(seconds for seconds, _ in runs[key]) for key in (True, False))
     rows = [Row("Seconds added to onboard", f"{ours:.2f} - {bare:.2f} s", ours - bare, at_most=1)]
-    for name in rates_of(runs[False][0][1]):
-        ours, bare = (
-            statistics.median(rates_of(readings)[name] for _, readings in runs[key])
-            for key in (True, False)
-        )
-        rows.append(against(name, ours, bare, "", 0.98))
+    pairs = [(rates_of(a), rates_of(b)) for (_, a), (_, b) in zip(*runs.values(), strict=True)]
+    rows += [paired(name, [a[name] / b[name] for a, b in pairs]) for name in pairs[0][0]]
     print(*rows, sep="\n")
     return 0 if all(row.met for row in rows) else 1
 
