@@ -109,10 +109,15 @@ def test_a_delivery_is_accepted_and_a_card_is_returned(tmp_path):
 
     # One who signs a false certificate is caught by its own reports.
     for file, old, new, objection in [
-        ("reports/*-r1n2.json", '"sram_over_threshold": false', '"sram_over_threshold": true', "FAIL"),
+        (
+            "reports/*-r1n2.json",
+            '"sram_over_threshold": false',
+            '"sram_over_threshold": true',
+            "FAIL",
+        ),
         ("reports/*-r1n2.json", '"readings":', '"unread":', "no readings to judge"),
         ("policies/*[0-9a-f].yaml", "", "min_suite: 4\n", "asks for suite 4"),
-        ("policies/*[0-9a-f].yaml", "", "expect: {container_runtime: true}\n", "no runtime"),
+        ("policies/*[0-9a-f].yaml", "", "purchase: {dimms: 32}\n", "no host readings"),
         ("certificate.json", '"nodes":', '"nodes":[],"others":', "lists no node"),
     ]:
         shutil.rmtree("false", ignore_errors=True)

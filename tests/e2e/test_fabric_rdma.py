@@ -9,7 +9,7 @@ from rigs.fabric_lab import faults_in
 
 pytestmark = pytest.mark.unsanitized
 
-# Emulation sets the rate here, and drops packets when it falls behind.
+# The rate is far under what the ports state, and emulation drops packets when it falls behind.
 ANY_SPEED = "fabric: {min_peer_percent: 0, min_rdma_link_percent: 0, %s}"
 ANY_LATENCY = "rdma_latency_slack_us: 1000000"
 
@@ -40,7 +40,7 @@ def test_verbs_run_between_guests_on_soft_roce(tmp_path, need):
             assert (transfer["end"], transfer["wrong_bytes"]) == (0, 0)
 
         leader.run(f"echo '{ANY_SPEED % ANY_LATENCY}' > policy.yaml")
-        assert other.run("/bin/tc qdisc add dev eth0 root netem loss 3%").code == 0
+        assert other.run("/bin/tc qdisc change dev eth0 root netem rate 30mbit loss 3%").code == 0
         result = pair.fabric(flags.replace("--seconds 2", "--seconds 4"))
         assert "resent" in result.check("fabric_traffic", "g2 rxe0/1")["value"]
 

@@ -131,5 +131,5 @@ def test_a_planted_fault_reaches_alertmanager(watched, need):
         assert alerts()["AssayNodeRma"]["annotations"]["summary"] == "n1 has faulty hardware"
         assert alerts()["AssayHardwareFault"]["labels"]["subject"] == "GPU 0"
         # Only a fleet with a past has errors that grow.
-        empty = [each for each in queries() if not query(each)["data"]["result"]]
-        assert [each for each in empty if "errors" not in each] == []
+        for each in [each for each in queries() if "errors" not in each]:
+            wait_until(lambda each=each: query(each)["data"]["result"], each)

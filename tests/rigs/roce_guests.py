@@ -16,6 +16,8 @@ mkdir -p /proc /sys /tmp; cd /tmp
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
 for module in /modules/*; do insmod $module; done
 hostname g$me; ip addr add 192.0.2.$me/24 dev eth0; ip link set eth0 mtu 4200 up
+# Unshaped, the receiver's one emulated CPU can spend all its time on packets, and starve assay.
+/bin/tc qdisc add dev eth0 root netem rate 30mbit
 rdma link add rxe0 type rxe netdev eth0
 printf 'g1 192.0.2.1\\ng2 192.0.2.2\\n' > hosts; export ASSAY_FABRIC_KEY=the-guests-key
 stty -echo -onlcr; echo "== 0"
