@@ -39,7 +39,12 @@ enable_language(CUDA)
 # Debian 12's CMake 3.25.1 is one release too old to know this flag.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-find_package(CUDAToolkit REQUIRED)
+block(PROPAGATE CUDAToolkit_INCLUDE_DIRS)
+  # For a project that requires 3.25, that release also stops if the toolkit lacks nvToolsExt, as
+  # CUDA 12.9 and 13 do.
+  set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
+  find_package(CUDAToolkit REQUIRED)
+endblock()
 # A kernel that spills on any chip is an error: it would test that chip at a fraction of its speed.
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xptxas=--warn-on-spills>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>")
