@@ -96,8 +96,8 @@ def compiles(path: Path, *options: str) -> bool:
     return result.returncode == 0
 
 
-def check(header: Path | None, flags: Flags, paths: list[Path]) -> int:
-    """Returns how many do not compile."""
+def count_failures(start_from: tuple[Path | None, Flags], paths: list[Path]) -> int:
+    header, flags = start_from
     with tempfile.TemporaryDirectory() as folder:
         start = ["-include-pch", f"{folder}/start.pch"] if header else []
         precompile = ["-fpch-instantiate-templates", "-o", f"{folder}/start.pch", "-xc++-header"]
@@ -117,7 +117,7 @@ def main() -> int:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passes = dict(zip(jobs, pool.map(pass_of, jobs, jobs.values()), strict=True))
         groups = group_by_header({path: jobs[path] for path in jobs if not passes[path].exists()})
-        failed = sum(pool.map(lambda key: check(*key, groups[key]), groups))
+        failed = sum(pool.map(count_failures, groups, groups.values()))
     print(f"alone: {len(jobs) - failed} of {len(jobs)} files compile")
     return 1 if failed else 0
 
