@@ -2,7 +2,7 @@
 
 Every source and header of a build must compile alone, and all of a target's sources together. A
 pass is remembered as in tidy.py. For speed, a file starts from a precompiled header, but only from
-one that it includes anyway, which can hide nothing.
+one that it includes anyway.
 """
 
 import json
@@ -45,11 +45,7 @@ def jobs_of(build: Path) -> dict[Path, Flags]:
             targets.setdefault(batch.with_name("whole_target.cpp"), []).append(source)
     for source, flags in list(jobs.items()):
         for header in source.parent.glob("*.hpp"):
-            # One that its own source includes first has already stood alone.
-            own = header.with_suffix(".cpp")
-            first = re.search(r"#include (.*)", own.read_text()) if own in jobs else None
-            if not (first and first[1].endswith(f'{header.name}"')):
-                jobs.setdefault(header, flags)
+            jobs.setdefault(header, flags)
     for whole, sources in targets.items():
         if len(list(whole.parent.glob("unity_*"))) > 1:
             whole.write_text("".join(f'#include "{source}"\n' for source in sources))

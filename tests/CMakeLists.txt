@@ -38,7 +38,7 @@ find_program(ASSAY_PYTHON python3 HINTS /usr/bin VALIDATOR has_pytest)
 function(assay_test name)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "ASSAY_BUILD=${PROJECT_BINARY_DIR};PYTHON=${ASSAY_PYTHON}" TIMEOUT 1800)
+    ENVIRONMENT "ASSAY_BUILD=${PROJECT_BINARY_DIR};PYTHON=${ASSAY_PYTHON}" TIMEOUT 3600)
 endfunction()
 
 # In a cross build, the workers that the tests start need the emulator too.

@@ -41,7 +41,7 @@ class Heartbeats : public WithStore {
   static Spoil with_devices(std::size_t disks, std::size_t adapters, bool is_guest = false) {
     return [=](Readings& readings) {
       const Absent none{Cause::unsupported};
-      HostDevice device{.link = none, .best_link = none, .errors = none};
+      HostDevice device{.link = none, .best_link = none, .errors = none, .is_fabric = false};
       std::vector devices(disks, device);
       device.is_fabric = device.is_adapter = true;
       devices.insert(devices.end(), adapters, device);
@@ -240,7 +240,33 @@ TEST_F(Heartbeats, ADeviceThatGoesHoldsUntilItIsSeenAgainOrAccepted) {
   EXPECT_THAT(holds(), ElementsAre("missing_devices until quiet"));
   accept();
   EXPECT_EQ(poll(with_devices(8, 0)).decision, Decision::provision);
-  EXPECT_EQ(onboard(with_devices(8, 0)).decision, Decision::provision);
+  EXPECT_EQ(poll(with_devices(7, 0)).decision, Decision::hold);
+  accept();
+  EXPECT_EQ(onboard(with_devices(7, 0)).decision, Decision::provision);
+  EXPECT_EQ(poll(with_devices(7, 0)).decision, Decision::provision);
+  EXPECT_EQ(onboard(with_devices(6, 0)).decision, Decision::hold);
+}
+
+TEST_F(Heartbeats, ALateReportIsNotHeldForADeviceThatCameAfterIt) {
+  start();
+  const Report late = make_report(with_devices(8, 0));
+  onboard(with_devices(9, 0));
+  deliver(late);
+  EXPECT_EQ(node().decision, Decision::provision);
+}
+
+TEST_F(Heartbeats, WhatCannotBeReadOfOneGpuHidesNothingOfAnother) {
+  const auto with_blind_peer = [](bool is_hot) {
+    return [=](Readings& readings) {
+      if (is_hot) overheat(readings);
+      must(readings.health).gpus[1].sensors.temperature_c = Absent{Cause::error};
+    };
+  };
+  start();
+  poll(with_blind_peer(true));
+  accept();
+  EXPECT_EQ(poll(with_blind_peer(false)).decision, Decision::provision);
+  EXPECT_EQ(poll(with_blind_peer(true)).decision, Decision::hold);
 }
 
 TEST_F(Heartbeats, AGuestMayLoseAVolumeButNoAdapterOfItsFabric) {
@@ -278,7 +304,7 @@ TEST_F(Heartbeats, AWaiverThatOutlastsASweepIsFinishedByTheNext) {
   now += 2min;
   for (const int left : {3, 2, 1, 0, 0}) {
     EXPECT_EQ(provisioned(), left);
-    sweep(must(ledger), {[&] { return now; }, 30s, false, [] { return true; }});
+    sweep(must(ledger), {[&] { return now += 3s; }, 30s, false, [] { return true; }});
   }
   EXPECT_THAT(store->list({keys::kWaivers}), IsEmpty());
   EXPECT_THAT(store->list({keys::kWaiverPlaces}), IsEmpty());

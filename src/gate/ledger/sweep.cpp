@@ -96,10 +96,13 @@ Seconds sweep_period(const rules::Policy& policy) {
 
 void sweep(const Ledger& ledger, const Sweep& how) {
   hold_overdue(ledger, how);
-  // A waiver of many nodes takes several sweeps, so that it makes no gap between them.
+  // A waiver of many nodes takes several sweeps, so that it makes no gap between them. It gets a
+  // moment even if the search above has used up the time.
   const Timestamp began = how.clock();
   settle_waivers(ledger, began, [&] {
-    return how.clock() - began > how.period || (how.must_stop && how.must_stop());
+    constexpr Seconds kLeastForWaivers{2};
+    const bool is_late = how.must_stop && how.must_stop();
+    return how.clock() - began > (is_late ? std::min(kLeastForWaivers, how.period) : how.period);
   });
 }
 

@@ -43,7 +43,11 @@ Waiver apply_waiver(const Ledger& ledger, Waiver waiver, const Actor& actor,
   const Key place_key{keys::kWaiverPlaces, waiver.id};
   const WaiverPlace place = Loaded<WaiverPlace>{store, place_key}.value;
   const auto visit = [&](const Item& node) {
-    if (pattern.matches(node.key.name)) rejudge_node(ledger, node.key.name, actor);
+    try {
+      if (pattern.matches(node.key.name)) rejudge_node(ledger, node.key.name, actor);
+    } catch (const NotFound&) {
+      return;  // it has left the roster meanwhile
+    }
     if (!must_stop || !must_stop()) return;
     transact(store, [&](Batch& batch) {
       batch.writes[place_key] = {encode(WaiverPlace{waiver.ended, node.key.name})};

@@ -59,7 +59,6 @@ void accept_states(NodeRecord& node, const Answer& answer) {
   if (!node.is_accepted()) node.memory.accepted.reset();
   std::vector<std::string>& accepted = list_in(node.memory.accepted);
   for (const Hold& hold : seen) {
-    if (hold.cause == kMissingDevices) node.memory.most_devices.reset();
     if (hold.until == Until::heartbeat) node.state.watched.reset();
     if (hold.until == Until::order) {
       node.memory.accepted_serials = items_of(node.state.gpu_serials);

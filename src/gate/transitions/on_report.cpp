@@ -56,7 +56,6 @@ std::vector<Finding> remembered_holds(State& state, const NodeRecord& node, cons
     const int gpus = burn->gpu_count.value_or(0);
     if (gpus < headcount.earlier) holds.push_back(hold_for_fewer(gpus, headcount.earlier));
   }
-  if (const auto missing = missing_devices(node, report.readings)) holds.push_back(*missing);
   return holds;
 }
 
@@ -95,6 +94,9 @@ Memory recall(State& state, const NodeRecord& node, const Report& report, const 
   const Timestamp past_ends = dating.is_older ? dating.as_of : Timestamp::max();
   Memory memory{baselines_for(state, report, dating.as_of, past_ends),
                 remembered_holds(state, node, report, headcount, may_share)};
+  const auto missing = missing_devices(node, report.readings);
+  if (missing && dating.is_newest && !was_accepted(node, *missing))
+    memory.holds.push_back(*missing);
   // Readings that may be from before the repair must not send a card back.
   if (report.origin != Origin::live || !dating.is_newest || !report.readings.health) return memory;
   for (const GpuHealth& gpu : report.readings.health->gpus) {
@@ -146,7 +148,9 @@ void lift_by_report(NodeRecord& node, const Report& report, const Answer& answer
   });
   ask_for_readings(node);
   if (!weight.is_present) return;
-  node.memory.most_devices = std::max(node.memory.most_devices, count_devices(report.readings));
+  if (const auto devices = count_devices(report.readings);
+      devices && std::ranges::count(answer.findings, kMissingDevices, &Finding::name) == 0)
+    node.memory.most_devices = devices;
   if (!node.pulse || !node.state.watched) return;
   note_heard(*node.pulse, now);
   node.pulse->asked_at.reset();

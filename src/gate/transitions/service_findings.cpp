@@ -96,9 +96,14 @@ void remember_gpus(ServiceMemory& service, const Readings& readings) {
 std::optional<int> count_devices(const Readings& readings) {
   const auto& host = readings.host;
   if (!host || !host->devices.known() || !host->system.known()) return std::nullopt;
-  return static_cast<int>(std::ranges::count_if(*host->devices, [&](const HostDevice& device) {
-    return !host->system->is_virtual || device.is_fabric.value_or(false);
-  }));
+  const std::vector<HostDevice>& devices = *host->devices;
+  if (!host->system->is_virtual) return static_cast<int>(devices.size());
+  int adapters = 0;
+  for (const HostDevice& device : devices) {
+    if (!device.is_fabric) return std::nullopt;  // an older node does not say
+    if (*device.is_fabric) ++adapters;
+  }
+  return adapters;
 }
 
 std::optional<Finding> missing_devices(const NodeRecord& node, const Readings& readings) {

@@ -29,15 +29,18 @@ bool needs_burn(const Finding& finding) {
 
 // Whether these readings would show the state: they have its section, and its check could be made.
 bool looks_for(const Readings& readings, const std::vector<Finding>& findings,
-               const std::string& cause, const std::optional<std::string>& part) {
+               const std::string& cause, const std::string& part) {
   if (cause == kMissingDevices) return count_devices(readings).has_value();
-  const auto hides_it = [&](const Finding& each) {
-    const auto hidden = hold_from(each, Until::quiet, {}).part;
-    return each.unmeasured && is_one_of(each.name, {cause, "driver", "gpu_access"}) &&
-           (!hidden || !part || hidden == part);
+  const auto is_in = [&](const Readings& sections) {
+    return rules::can_judge(cause, sections) || !has(rules::check_names(), cause);
   };
-  return (rules::can_judge(cause, readings) || !has(rules::check_names(), cause)) &&
-         std::ranges::none_of(findings, hides_it);
+  const bool needs_driver = is_in({.health = HealthReadings{}});
+  return is_in(readings) && std::ranges::none_of(findings, [&](const Finding& each) {
+           const std::string hidden = hold_from(each, Until::quiet, {}).part.value_or("");
+           return each.unmeasured && (hidden.empty() || part.empty() || hidden == part) &&
+                  (each.name == cause ||
+                   (needs_driver && is_one_of(each.name, {"driver", "gpu_access"})));
+         });
 }
 
 // A port or disk that dies altogether is no longer listed, and so no longer has a fault.
@@ -58,8 +61,8 @@ void forget_gone_acceptances(NodeRecord& node, const std::vector<Finding>& findi
   if (!node.is_accepted()) node.memory.accepted.reset();
   if (!node.memory.accepted) return;
   std::erase_if(*node.memory.accepted, [&](const std::string& key) {
-    const std::string cause = key.substr(0, key.find('\n'));
-    return looks_for(readings, findings, cause, std::nullopt) &&
+    const std::vector<std::string> fields = split(key, '\n');  // cause, code, part and more
+    return looks_for(readings, findings, fields.at(0), fields.at(2)) &&
            std::ranges::none_of(findings, [&](const Finding& each) {
              return accepted_key(hold_from(each, Until::quiet, {})) == key;
            });
@@ -90,6 +93,11 @@ std::string accepted_key(const Hold& hold) {
   return strf("{}\n{}", fault_key(hold), hold.extent.value_or(""));
 }
 
+bool was_accepted(const NodeRecord& node, const Finding& finding) {
+  return node.is_accepted() &&
+         has(items_of(node.memory.accepted), accepted_key(hold_from(finding, Until::quiet, {})));
+}
+
 void note_gone_states(NodeRecord& node, const std::vector<Finding>& findings,
                       const Readings& readings, Timestamp now) {
   forget_gone_acceptances(node, findings, readings);
@@ -101,7 +109,8 @@ void note_gone_states(NodeRecord& node, const std::vector<Finding>& findings,
     if (!is_of_a_state(hold)) continue;
     if (has(shown, fault_key(hold)) || has_vanished(hold, readings)) {
       hold.gone_since.reset();
-    } else if (!hold.gone_since && looks_for(readings, findings, hold.cause, hold.part)) {
+    } else if (!hold.gone_since &&
+               looks_for(readings, findings, hold.cause, hold.part.value_or(""))) {
       hold.gone_since = now;
     }
   }
@@ -122,7 +131,7 @@ void take_states(NodeRecord& node, const std::vector<Finding>& findings, const R
                  Timestamp now, News& news) {
   for (const Finding& finding : findings) {
     Hold hold = hold_from(finding, needs_burn(finding) ? Until::next_report : Until::quiet, now);
-    if (node.is_accepted() && has(items_of(node.memory.accepted), accepted_key(hold))) continue;
+    if (was_accepted(node, finding)) continue;
     std::vector<Hold>& holds = list_in(node.state.holds);
     const auto same = std::ranges::find_if(holds, [&](const Hold& other) {
       return is_of_a_state(other) && fault_key(other) == fault_key(hold);

@@ -27,5 +27,6 @@ void take_events(NodeRecord& node, const std::vector<Finding>& findings, const R
 
 // What an operator accepts of a hold: its fault, and no more of it than there was.
 std::string accepted_key(const Hold& hold);
+bool was_accepted(const NodeRecord& node, const Finding& finding);
 
 }  // namespace assay::gate

@@ -52,7 +52,7 @@ struct NodeMemory {
   std::optional<std::string> profile;     // of the policy, as of its latest readings
   // What an operator's PROVISION has accepted, and a heartbeat therefore does not hold again.
   std::optional<std::vector<std::string>> accepted;
-  std::optional<int> most_devices;  // that an onboarding has shown since an operator's PROVISION
+  std::optional<int> most_devices;  // at its last onboarding that was not held for fewer
   std::optional<ServiceMemory> service;
   std::optional<Labels> own_labels;
   std::optional<std::vector<Slot>> slots;

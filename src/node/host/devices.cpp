@@ -175,8 +175,8 @@ void read_devices(const std::string& sysfs, HostReadings& host) {
       return;
     }
     HostDevice& device = devices.emplace_back(read_device(path, is_adapter));
-    if (is_one_of(kind, {"0x0207", "0x0c06"}) || device.pci_id.starts_with("1d0f:efa"))
-      device.is_fabric = true;
+    device.is_fabric =
+        is_one_of(kind, {"0x0207", "0x0c06"}) || device.pci_id.starts_with("1d0f:efa");
     if (is_adapter) adapters.push_back({path, device.name.empty() ? device.bus_id : device.name});
   }
   host.devices = devices;

@@ -268,6 +268,7 @@ std::vector<Rule> gpu_links_rules() {
        .section = Section::burn,
        .judge = judge_all_reduce,
        .tags = {Tag::whole_burn},
+       .fails = "A GPU was lost, or CUDA reported an uncorrectable error",
        .warns = "A wrong sum †, NCCL failed, or under `expect.all_reduce_gbps`; with that open, "
                 "under {min_all_reduce_percent}% of what the NVLinks carry. N/A without libnccl, "
                 "or with no floor",

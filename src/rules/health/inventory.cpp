@@ -152,6 +152,7 @@ std::vector<Rule> inventory_rules() {
       {.name = "gpu_count",
        .section = Section::health,
        .judge = judge_gpu_count,
+       .fails = "The driver cannot count them, as one is lost or faulty",
        .warns = "No GPU, or not the expected number",
        .next = "Compare with `pci_bus`, and reseat a GPU that is missing"},
       {.name = "pci_bus",
