@@ -229,11 +229,12 @@ def test_mpirun_starts_it(lab):
 
 @pytest.mark.unsanitized
 def test_libfabric_carries_and_checks_payloads(lab):
-    flags = *only(lab, "n4", "n5", "n6"), *QUICK, "--transport", "libfabric-tcp"
+    names = ["n4", "n5", "n6", "n7"]  # so that the survey alone gives each port two partners
+    flags = *only(lab, *names), *QUICK, "--transport", "libfabric-tcp"
     with lab.corruption("n5", 0):
-        result = lab.by_hand(*flags, names=["n4", "n5", "n6"])
+        result = lab.by_hand(*flags, names=names)
     assert faults_in(result) == ["n5 rail0 corrupt"]
-    assert "5 of 6 ports over libfabric-tcp" in result.check("fabric_traffic", "fabric")["value"]
+    assert "7 of 8 ports over libfabric-tcp" in result.check("fabric_traffic", "fabric")["value"]
 
 
 def all_reduce(lab, *flags, **spoilt):
