@@ -13,6 +13,10 @@ set_target_properties(stand_in_nvml PROPERTIES
 add_library(stand_in_nccl SHARED EXCLUDE_FROM_ALL stand_in/nccl.cpp)
 set_target_properties(stand_in_nccl PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/stand-in-nccl")
+if(ASSAY_SANITIZE)
+  # Callers know only the C ABI, in which its handles are plain pointers.
+  target_compile_options(stand_in_nccl PRIVATE -fno-sanitize=function)
+endif()
 
 add_library(assay_readers STATIC EXCLUDE_FROM_ALL fuzz/readers.cpp)
 target_link_libraries(assay_readers PUBLIC assay_acceptance assay_cluster assay_gate assay_node)

@@ -7,6 +7,7 @@ import subprocess
 import urllib.request
 import uuid
 
+from rigs.old_stores import query_postgres
 from rigs.product import CACHE, SERVERS, free_port, wait_until
 
 
@@ -26,8 +27,6 @@ class Postgres:
     def __init__(self, folder):
         self.data, self.port = folder / "data", free_port()
         self.tool("initdb", "-D", self.data, "-U", "gate", "-A", "trust", "-N", "--locale=C")
-        spares = "".join(f"CREATE DATABASE d{number};\n" for number in range(24))
-        self.tool("postgres", "--single", "-F", "-D", self.data, "postgres", input=spares.encode())
         self.used = 0
         self.start()
 
@@ -50,7 +49,9 @@ class Postgres:
 
     def new_store(self):
         self.used += 1
-        return f"postgresql://gate@127.0.0.1:{self.port}/d{self.used - 1}"
+        server = f"postgresql://gate@127.0.0.1:{self.port}"
+        query_postgres(f"{server}/postgres", f"CREATE DATABASE d{self.used}")
+        return f"{server}/d{self.used}"
 
     def __enter__(self):
         return self
