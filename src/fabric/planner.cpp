@@ -112,7 +112,12 @@ std::vector<PortPair> plan_retest(const FabricRun& run,
     (good ? of_leaf[group_of(run.ports[port])] : suspects).push_back(port);
   }
   // The least suspect go first: each one that is proven is a partner for the next round.
-  std::ranges::stable_sort(suspects, {}, [&](int port) { return evidence[port].state; });
+  // One that has only met another's corruption is proven already, and will be no partner.
+  std::ranges::stable_sort(suspects, {}, [&](int port) {
+    const PortState state = evidence[port].state;
+    const bool is_proven = state == PortState::proven;
+    return std::pair{is_proven ? PortState::suspect : state, is_proven};
+  });
   Retest retest{run};
   Places waiting;
   for (const int port : suspects) {

@@ -230,7 +230,9 @@ def test_mpirun_starts_it(lab):
 @pytest.mark.unsanitized
 def test_libfabric_carries_and_checks_payloads(lab):
     names = ["n4", "n5", "n6", "n7"]  # so that the survey alone gives each port two partners
-    flags = *only(lab, *names), *QUICK, "--transport", "libfabric-tcp"
+    flags = *only(lab, *names), *QUICK, "--transport", "libfabric-tcp", "--policy", "policy.yaml"
+    # This provider moves data only while it is polled, so busy cores set its rate.
+    Path("policy.yaml").write_text("fabric: {min_peer_percent: 0, min_tcp_link_percent: 0}")
     with lab.corruption("n5", 0):
         result = lab.by_hand(*flags, names=names)
     assert faults_in(result) == ["n5 rail0 corrupt"]

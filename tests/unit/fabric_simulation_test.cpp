@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "platform/host.hpp"
+#include "rules/fabric/port_evidence.hpp"
 #include "simulated_fabric.hpp"
 
 namespace assay::test {
@@ -90,6 +91,21 @@ TEST(FabricSimulation, FindsEveryBadPortLeafAndUplinkInEightRounds) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     simulate_cluster(0.01, seed);
     simulate_cluster(0.10, seed);
+  }
+}
+
+TEST(FabricSimulation, APortThatWasSlowOnceBesideACorruptOneGetsTheOnlyGoodPartner) {
+  for (unsigned seed = 1; seed <= 8; ++seed) {
+    SimulatedFabric fabric{4, 1, 4, seed};
+    fabric.faults[1].corrupts = true;
+    ASSERT_TRUE(fabric.play_round() && fabric.play_round());
+    std::vector<Transfer>& first = fabric.run.rounds[0].transfers;
+    const int met = std::ranges::find(fabric.run.rounds[1].transfers, 1, &Transfer::to)->from;
+    std::ranges::find(first, met, &Transfer::from)->seconds *= 2;
+    fabric.play();
+    const auto ports = rules::weigh_ports(fabric.run, rules::Grader{fabric.run, fabric.limits});
+    EXPECT_EQ(ports[met].state, rules::PortState::proven) << "seed " << seed;
+    EXPECT_EQ(ports[1].state, rules::PortState::at_fault) << "seed " << seed;
   }
 }
 
