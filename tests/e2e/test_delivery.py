@@ -113,7 +113,7 @@ def test_a_delivery_is_accepted_and_a_card_is_returned(tmp_path):
             "reports/*-r1n2.json",
             '"sram_over_threshold": false',
             '"sram_over_threshold": true',
-            "FAIL",
+            "r1n2: it is provisioned, but its report has FAIL",
         ),
         ("reports/*-r1n2.json", '"readings":', '"unread":', "no readings to judge"),
         ("policies/*[0-9a-f].yaml", "", "min_suite: 4\n", "asks for suite 4"),

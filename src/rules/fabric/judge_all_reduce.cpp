@@ -109,6 +109,7 @@ void judge_finished_all_reduce(FabricCase& fabric, const FabricNccl& nccl) {
   std::vector<int> counts;
   for (const int host : whole.hosts) counts.push_back(gpus_of(host));
   const int usual = median(counts);
+  const bool has_floor = nccl_floor_gbps(fabric.run, fabric.limits).has_value();
   for (const int host : whole.hosts) {
     const FabricHost& own = fabric.run.hosts[host];
     if (gpus_of(host) < usual) {
@@ -118,7 +119,7 @@ void judge_finished_all_reduce(FabricCase& fabric, const FabricNccl& nccl) {
     } else if (passed && own.fate == HostFate::finished) {
       std::set<FabricProof>& proofs = fabric.judgement.proofs[{own.node_id, ""}];
       proofs.insert(FabricProof::nccl);
-      if (nccl_floor_gbps(fabric.run, fabric.limits)) proofs.insert(FabricProof::nccl_rate);
+      if (has_floor) proofs.insert(FabricProof::nccl_rate);
     }
   }
 }
